@@ -1,0 +1,1 @@
+"""The `fs6d-edge` command, one file a subcommand."""

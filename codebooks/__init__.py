@@ -1,0 +1,1 @@
+"""Each object's views, encoded and compressed."""

@@ -1,0 +1,44 @@
+"""The table behind runtime.outlines: points on the silhouette from every side."""
+
+import cv2
+import numpy as np
+
+from fs6d_edge.core.arrays import Array
+from fs6d_edge.core.geometry import sphere_views, unit
+from fs6d_edge.synthesis.bank import fitted_camera, silhouette_rim
+from fs6d_edge.synthesis.rasteriser import Rasteriser
+from fs6d_edge.synthesis.world import Subject
+
+VIEWS, POINTS = 1500, 80
+_SIDE = 320
+# The outermost covered pixel's centre is on average this far inside the true edge.
+_INSET_PX = 0.45
+
+
+def build_outlines(subjects: list[Subject], views: int = VIEWS) -> dict[str, Array]:
+    rotations, tables = sphere_views(views), []
+    for subject in subjects:
+        # Perspective goes by the inverse of distance, so this is the middle of the working range.
+        rasteriser, distance = Rasteriser(subject.mesh), float(np.sqrt(np.prod(subject.distances)))
+        tables.append([_trace(rasteriser, R, distance) for R in rotations])
+    points, normals = np.moveaxis(np.array(tables), 2, 0)
+    return {"points": points.astype(np.float16), "normals": np.rint(normals * 127).astype(np.int8)}
+
+
+def _trace(rasteriser: Rasteriser, R: Array, distance: float) -> tuple[Array, Array]:
+    K = fitted_camera(silhouette_rim(rasteriser, R, distance), _SIDE)
+    t = np.array([0, 0, distance])
+    face, weights = rasteriser.visibility(R, t, K, _SIDE)
+    mask = (face >= 0).view(np.uint8)
+    loops = [c[:, 0] for c in cv2.findContours(mask, cv2.RETR_LIST, cv2.CHAIN_APPROX_NONE)[0]]
+    if not loops:  # a sheet seen edge-on
+        return np.zeros((POINTS, 3)), np.zeros((POINTS, 3))
+    # Pinholes in a scan are not edges that a camera sees.
+    loops = [loop for loop in loops if len(loop) > 0.04 * max(map(len, loops))]
+    edge = np.concatenate(loops)
+    along = np.concatenate([np.roll(loop, -4, 0) - np.roll(loop, 4, 0) for loop in loops])
+    chosen = np.linspace(0, len(edge), POINTS, endpoint=False).astype(int)
+    (x, y), (dx, dy) = edge[chosen].T, along[chosen].T
+    normals = unit(np.stack([-dy, dx, np.zeros(POINTS)], 1)) @ R
+    points = rasteriser.surface_points(face[y, x], weights[y, x])
+    return points + normals * (_INSET_PX * weights[y, x, 2:] / K[0, 0]), normals

@@ -1,0 +1,1 @@
+"""Geometry, cameras, the bundle format and errors: what every other layer shares."""

@@ -1,0 +1,98 @@
+"""The five graphs and their tensors: the contract between export, engines and backends.
+
+A tensor has one name everywhere, so graphs chain by name.
+"""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import numpy as np
+
+from fs6d_edge.core.crop import CROP_SIDE, MAP_SIDE
+from fs6d_edge.core.detection_frame import DETECTOR_SIDES
+
+Precision = Literal["fp32", "fp16"]
+
+CANDIDATES = 10
+DETECTIONS = 64
+MOST_CROPS = 8
+
+# Least, usual and greatest size of each free axis. Engines are built for the whole range.
+AXES = {
+    "batch": (1, 1, MOST_CROPS),
+    "height": (DETECTOR_SIDES[0], 240, DETECTOR_SIDES[1]),
+    "width": (DETECTOR_SIDES[0], 320, DETECTOR_SIDES[1]),
+    "views": (16, 4000, 16000),
+    "dims": (1, 96, 256),
+}
+
+
+@dataclass(frozen=True)
+class TensorSpec:
+    kind: str  # a numpy type, or "real" for the graph's precision
+    axes: tuple[int | str, ...]  # a size, a key of AXES, or "objects"
+
+    def dtype(self, precision: Precision) -> np.dtype[Any]:
+        real = "float16" if precision == "fp16" else "float32"
+        return np.dtype(real if self.kind == "real" else self.kind)
+
+    def shape(self, sizes: Mapping[str, int]) -> tuple[int, ...]:
+        return tuple(sizes[axis] if isinstance(axis, str) else axis for axis in self.axes)
+
+
+TENSORS = {
+    "image": TensorSpec("uint8", (1, "height", "width", 3)),
+    # Best first: score, object index, then x0, y0, x1, y1 in the image's pixels.
+    "detections": TensorSpec("float32", (DETECTIONS, 6)),
+    "crops": TensorSpec("uint8", ("batch", CROP_SIDE, CROP_SIDE, 3)),
+    "object_index": TensorSpec("int32", ("batch",)),
+    "codebook_vectors": TensorSpec("real", ("objects", "views", 64)),
+    "codebook_codes": TensorSpec("real", ("objects", "views", "dims")),
+    "codebook_basis": TensorSpec("real", ("objects", "dims", 1024)),
+    "codebook_mean": TensorSpec("real", ("objects", 1024)),
+    "viewpoint": TensorSpec("float32", ("batch", 64)),
+    "candidates": TensorSpec("int32", ("batch", CANDIDATES)),
+    "query_map": TensorSpec("real", ("batch", 16, 8, 8)),
+    "template_maps": TensorSpec("real", ("batch", CANDIDATES, 16, 8, 8)),
+    "cos_sin": TensorSpec("float32", ("batch", CANDIDATES, 2)),
+    "scores": TensorSpec("float32", ("batch", CANDIDATES)),
+    "maps": TensorSpec("float32", ("batch", 7, MAP_SIDE, MAP_SIDE)),
+    "translation_code": TensorSpec("float32", ("batch", 3)),
+}
+# Channels of "maps".
+XYZ, XYZ_LOG_ERROR, MASK, OUTLINE, OUTLINE_LOG_ERROR = slice(0, 3), 3, 4, 5, 6
+
+
+@dataclass(frozen=True)
+class GraphSpec:
+    inputs: tuple[str, ...]
+    outputs: tuple[str, ...]
+
+
+CODEBOOK_TENSORS = ("codebook_vectors", "codebook_codes", "codebook_basis", "codebook_mean")
+GRAPHS = {
+    "detector": GraphSpec(("image",), ("detections",)),
+    "retrieval": GraphSpec(
+        ("crops", "object_index", *CODEBOOK_TENSORS),
+        ("viewpoint", "candidates", "query_map", "template_maps"),
+    ),
+    "regression": GraphSpec(("query_map", "template_maps"), ("cos_sin",)),
+    "verification": GraphSpec(("query_map", "template_maps", "cos_sin"), ("scores",)),
+    "translation": GraphSpec(("crops", "object_index"), ("maps", "translation_code")),
+}
+
+
+def axis_sizes(shapes: Mapping[str, tuple[int, ...]]) -> dict[str, int]:
+    """The sizes of the free axes, read from the shapes of named tensors."""
+    return {
+        axis: size
+        for name, shape in shapes.items()
+        for axis, size in zip(TENSORS[name].axes, shape, strict=True)
+        if isinstance(axis, str)
+    }
+
+
+def bounding_sizes(objects: int) -> list[dict[str, int]]:
+    """The least, usual and greatest sizes of all free axes."""
+    return [{"objects": objects} | {axis: sizes[k] for axis, sizes in AXES.items()} for k in range(3)]

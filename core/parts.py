@@ -1,0 +1,66 @@
+"""What is known of each object: its surface, size and symmetries.
+
+The networks work in the *unit frame*: the mesh's axes, with the origin at the centre of its bounds
+and lengths in diameters.
+"""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import numpy as np
+
+from fs6d_edge.core.arrays import Array
+from fs6d_edge.core.geometry import rigid, transform
+
+
+@dataclass(frozen=True)
+class Mesh:
+    """Triangles in the unit frame. A point's albedo is its vertex colour times its texture."""
+
+    vertices: Array  # (v, 3) float32
+    faces: Array  # (f, 3) int32
+    colours: Array  # (v, 3) uint8
+    uv: Array  # (v, 2) float32, origin at the texture's bottom left, repeating
+    face_texture: Array  # (f,) int16 index into textures, or -1
+    textures: Array  # (t, side, side, 3) uint8
+
+    @classmethod
+    def plain(cls, vertices: Array, faces: Array) -> "Mesh":
+        """A white mesh."""
+        return cls(
+            np.ascontiguousarray(vertices, np.float32),
+            np.ascontiguousarray(faces, np.int32),
+            np.full((len(vertices), 3), 255, np.uint8),
+            np.zeros((len(vertices), 2), np.float32),
+            np.full(len(faces), -1, np.int16),
+            np.zeros((0, 1, 1, 3), np.uint8),
+        )
+
+
+@dataclass(frozen=True)
+class Part:
+    name: str
+    diameter_m: float
+    centre_m: Array  # of the bounds, in the mesh file's frame
+    extent_m: Array
+    coloured: bool  # False: the mesh's colour says nothing of the real part's
+    bop_id: int | None = None
+    # (s, 4, 4) in the mesh file's frame, metres; the identity first
+    symmetries: Array = field(default_factory=lambda: np.eye(4)[None])
+
+    @cached_property
+    def unit_symmetries(self) -> Array:
+        """(s, 3, 4), in the unit frame."""
+        moved = transform(self.symmetries, self.centre_m[None])[:, 0] - self.centre_m
+        return np.concatenate([self.symmetries[:, :3, :3], moved[..., None] / self.diameter_m], 2)
+
+    def from_unit_pose(self, R: Array, t: Array) -> Array:
+        """T_camera_object in metres, from the unit frame's pose."""
+        return rigid(R, t * self.diameter_m - R @ self.centre_m)
+
+    def as_unit_pose(self, T_camera_object: Array) -> tuple[Array, Array]:
+        centre = transform(T_camera_object, self.centre_m[None])[0]
+        return T_camera_object[:3, :3], centre / self.diameter_m
+
+    def describe_size(self) -> str:
+        return " × ".join(f"{side * 1000:.1f}" for side in self.extent_m) + " mm"

@@ -1,0 +1,1 @@
+"""BOP files and pose metrics."""

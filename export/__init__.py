@@ -1,0 +1,1 @@
+"""ONNX graphs, their precisions, TensorRT engines and parity checks."""

@@ -1,0 +1,1 @@
+"""The PyTorch modules, one a file."""

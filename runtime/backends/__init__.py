@@ -1,0 +1,1 @@
+"""One contract for running graphs, and its implementations."""

@@ -1,0 +1,83 @@
+"""TensorRT engines, on the shared stream and buffers."""
+
+import importlib
+from collections.abc import Mapping
+from functools import cache
+from typing import Any
+
+import numpy as np
+
+from fs6d_edge.core.arrays import Array
+from fs6d_edge.core.errors import BackendError
+from fs6d_edge.core.graphs import GRAPHS, TENSORS, Precision
+from fs6d_edge.runtime.backends.device import DeviceBackend
+
+
+class StaleEngineError(BackendError):
+    """An engine that building again may mend."""
+
+
+def import_tensorrt() -> Any:
+    """TensorRT, or TensorRT for RTX, which has the same API."""
+    for name in ("tensorrt", "tensorrt_rtx"):
+        try:
+            module = importlib.import_module(name)
+        except ImportError:
+            continue
+        if tuple(map(int, module.__version__.split(".")[:2])) < (10, 3) and name == "tensorrt":
+            raise BackendError(f"TensorRT {module.__version__} is too old. Install 10.3 or later (JetPack 6.1 or later).")
+        return module
+    raise BackendError(
+        "TensorRT is not installed. On an RTX card run `pip install tensorrt-rtx-cu13 cuda-bindings`; "
+        "on a Jetson use JetPack's, through a venv made with --system-site-packages."
+    )
+
+
+@cache
+def logger(trt: Any) -> Any:
+    """TensorRT keeps the first logger that it is given, so there is one, and it is never freed."""
+    return trt.Logger(trt.Logger.ERROR)
+
+
+class TensorRtBackend(DeviceBackend):
+    name = "tensorrt"
+
+    def __init__(self, plans: Mapping[str, bytes], precision: Precision, codebook: Mapping[str, Array]) -> None:
+        super().__init__(precision, codebook)
+        self._trt = import_tensorrt()
+        self._runtime = self._trt.Runtime(logger(self._trt))
+        self._engines = {graph: self._deserialise(graph, plan) for graph, plan in plans.items()}
+        self._contexts = {graph: self._bind(graph, engine) for graph, engine in self._engines.items()}
+        self._shapes: dict[tuple[str, str], tuple[int, ...]] = {}
+
+    def enqueue(self, graph: str, sizes: Mapping[str, int]) -> None:
+        context = self._contexts[graph]
+        for name in GRAPHS[graph].inputs:
+            shape = TENSORS[name].shape(sizes)
+            # Setting a shape makes TensorRT plan the launch again.
+            if self._shapes.get((graph, name)) != shape:
+                if not context.set_input_shape(name, shape):
+                    raise BackendError(f"The {graph} engine refused {name} of shape {shape}. Run `fs6d-edge engines --rebuild`.")
+                self._shapes[graph, name] = shape
+        if not context.execute_async_v3(self.stream):
+            raise BackendError(f"The {graph} engine failed to launch. Check the GPU's free memory, or try another --backend.")
+
+    def _deserialise(self, graph: str, plan: bytes) -> Any:
+        engine = self._runtime.deserialize_cuda_engine(plan)
+        if engine is None:
+            raise StaleEngineError(f"TensorRT cannot load the {graph} engine on this GPU. Try another --backend.")
+        names = [engine.get_tensor_name(i) for i in range(engine.num_io_tensors)]
+        found = {name: np.dtype(self._trt.nptype(engine.get_tensor_dtype(name))) for name in names}
+        spec = GRAPHS[graph]
+        if found != {name: TENSORS[name].dtype(self.precision) for name in spec.inputs + spec.outputs}:
+            raise StaleEngineError(f"The {graph} engine's tensors are not the graph's. Run `fs6d-edge engines --rebuild`.")
+        return engine
+
+    def _bind(self, graph: str, engine: Any) -> Any:
+        context = engine.create_execution_context()
+        if context is None:
+            raise BackendError(f"TensorRT cannot start the {graph} engine. Free some GPU memory.")
+        for name in GRAPHS[graph].inputs + GRAPHS[graph].outputs:
+            if not context.set_tensor_address(name, self.buffers[name].address):
+                raise BackendError(f"The {graph} engine refused a buffer for {name}. Run `fs6d-edge engines --rebuild`.")
+        return context

@@ -1,0 +1,59 @@
+"""Scenes: several objects among clutter, in one pinhole camera."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from fs6d_edge.core.arrays import Array
+from fs6d_edge.core.geometry import look_along, roll
+from fs6d_edge.synthesis.layers import lay_over, project_layer
+from fs6d_edge.synthesis.sensor import photograph
+from fs6d_edge.synthesis.world import World
+
+
+@dataclass(frozen=True)
+class Instance:
+    index: int
+    R: Array  # unit frame to camera
+    t: Array  # in diameters
+    box: Array  # of the whole silhouette
+    visible: float  # share of the silhouette that is in the image and not hidden
+
+
+@dataclass(frozen=True)
+class Scene:
+    image: Array
+    K: Array
+    instances: list[Instance]
+
+
+def render_scene(
+    world: World, rng: np.random.Generator, K: Array, shape: tuple[int, int], objects: list[int],
+    clutter: int, resolution: float = 1.0, margin: float = 0.0,
+) -> Scene:  # fmt: skip
+    """`objects` are indices into the world's subjects; their centres keep `margin` from the edges."""
+    scale = K[0, 0] / 600
+    canvas = world.backdrop(rng, shape, zoom=1.5 * scale)
+    owner = np.full(shape, -1, np.int8)
+    placed: list[tuple[Instance, float]] = []
+    # Most of the clutter is behind.
+    depths = np.concatenate([rng.uniform(0.3, 1, len(objects)), rng.uniform(0, 0.8, clutter)])
+    for slot in depths.argsort():
+        if slot >= len(objects):
+            centre, size = rng.random(2) * shape[::-1], scale * np.exp(rng.uniform(3.5, 5.4))
+            layer, label = world.solid(rng, centre, size, shape), -1
+        else:
+            index, label = objects[slot], len(placed)
+            view, centre = world.view(rng, index), rng.uniform(margin, 1 - margin, 2) * shape[::-1]
+            turn = look_along(np.linalg.solve(K, [*centre, 1])).T @ roll(rng.uniform(0, 2 * np.pi))
+            layer = project_layer(view, world.look(rng, index), K @ turn, shape)
+            area = np.count_nonzero(view.gbuffer[..., -1]) * (K[0, 0] / view.K[0, 0]) ** 2
+            instance = Instance(index, turn @ view.R, turn[:, 2] * view.distance, layer.box, 1.0)
+            placed.append((instance, max(area / turn[2, 2] ** 3, 1.0)))
+        lay_over(canvas, layer, rng)
+        owner[layer.window][layer.alpha > 0.5] = label
+    instances = [
+        replace(instance, visible=min(1.0, np.count_nonzero(owner == label) / area))
+        for label, (instance, area) in enumerate(placed)
+    ]
+    return Scene(photograph(canvas, rng, resolution), K, instances)

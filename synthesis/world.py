@@ -1,0 +1,84 @@
+"""Everything that pictures are made from: the objects' views, clutter, backdrops and lights."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from fs6d_edge.core.arrays import Array
+from fs6d_edge.core.geometry import roll
+from fs6d_edge.core.parts import Mesh, Part
+from fs6d_edge.synthesis.backdrops import photo_backdrops, procedural_backdrop, warp_backdrop
+from fs6d_edge.synthesis.bank import View, render_bank
+from fs6d_edge.synthesis.clutter import random_solid
+from fs6d_edge.synthesis.layers import Layer, project_layer
+from fs6d_edge.synthesis.lighting import Lighting, Look, random_colour
+from fs6d_edge.synthesis.rasteriser import ALPHA
+
+# In diameters: from filling a webcam's frame to 50 pixels of it.
+DEFAULT_DISTANCES = (1.8, 12.0)
+# Focal lengths, in pixels, of the cameras that are simulated at 640x480: 75° to 40° across.
+FOCALS_PX = (420.0, 880.0)
+
+
+@dataclass(frozen=True)
+class Subject:
+    """An object to render."""
+
+    part: Part
+    mesh: Mesh
+    distances: tuple[float, float] = DEFAULT_DISTANCES
+
+
+class World:
+    def __init__(
+        self, subjects: list[Subject], views: int, seed: int, backgrounds: Path | None = None
+    ) -> None:
+        """`views` is for each object; the pools of everything else grow with it."""
+        rng, pool = np.random.default_rng(seed), max(8, views // 4)
+        self.subjects = subjects
+        self.backdrops = photo_backdrops(backgrounds, rng, pool) if backgrounds else []
+        self.banks = [render_bank(s.mesh, views, s.distances, rng) for s in subjects]
+        albedos = {i: _albedos(self.banks[i]) for i, s in enumerate(subjects) if s.part.coloured}
+        self._colours = {index: pixels.mean(0) for index, pixels in albedos.items()}
+        self._decoys = [colour for pixels in albedos.values() for colour in rng.choice(pixels, 32)]
+        self.backdrops += [procedural_backdrop(rng, self._decoys) for _ in range(pool)]
+        self._lighting = Lighting(rng, pool)
+        self._solids = [
+            (view, printed)
+            for index, printed in enumerate(rng.random(pool // 2) < 0.3)
+            for view in render_bank(
+                random_solid(rng, self.backdrops[-index] if printed else None), 3, (2, 4), rng, 96
+            )
+        ]
+
+    def view(self, rng: np.random.Generator, index: int) -> View:
+        return self.banks[index][rng.integers(len(self.banks[index]))]
+
+    def look(self, rng: np.random.Generator, index: int) -> Look:
+        return self._lighting.draw(rng, self._colours.get(index))
+
+    def backdrop(self, rng: np.random.Generator, shape: tuple[int, int], zoom: float) -> Array:
+        backdrop = self.backdrops[rng.integers(len(self.backdrops))]
+        return warp_backdrop(backdrop, rng, shape, zoom * np.exp(rng.uniform(-0.6, 0.8)))
+
+    def solid(self, rng: np.random.Generator, centre: Array, size: float, shape: tuple[int, int]) -> Layer:
+        """A piece of clutter, `size` pixels across, sometimes in an object's colour."""
+        view, printed = self._solids[rng.integers(len(self._solids))]
+        colour = np.ones(3) if printed else random_colour(rng)
+        if self._decoys and not printed and rng.random() < 0.15:
+            colour = self._decoys[rng.integers(len(self._decoys))] * np.exp(rng.normal(0.1, 0.15, 3))
+        look = self._lighting.draw_painted(rng, colour, metal=rng.random() < 0.08)
+        return project_layer(view, look, flat_projection(rng, view, centre, size), shape)
+
+
+def flat_projection(rng: np.random.Generator, view: View, centre: Array, size: float) -> Array:
+    """Put a view at a pixel, turned at random, with no regard for a camera."""
+    focal = size / np.ptp(view.rim, axis=0).max()
+    K = np.array([[focal, 0, centre[0]], [0, focal, centre[1]], [0, 0, 1]])
+    return K @ roll(rng.uniform(0, 2 * np.pi))
+
+
+def _albedos(bank: list[View]) -> Array:
+    pixels = np.stack([view.gbuffer for view in bank[:: max(1, len(bank) // 16)]])
+    return pixels[pixels[..., ALPHA] > 0][:, :3] / 255

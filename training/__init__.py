@@ -1,0 +1,1 @@
+"""Samples, losses, the training loop, onboarding and fine-tuning."""

@@ -1,0 +1,128 @@
+"""The one training loop: a budget in minutes, checkpoints, and resumption after a kill."""
+
+import ctypes
+import os
+import platform
+import time
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import torch
+from rich.console import Console
+from rich.progress import Progress, TextColumn
+from torch import Tensor, nn
+
+from fs6d_edge.core.errors import TrainingError, brief
+from fs6d_edge.core.files import atomic
+from fs6d_edge.training.optimiser import Optimiser
+from fs6d_edge.training.samples import Batch, Sample, batches
+
+CHECKPOINT_SECONDS = 30.0
+console = Console(stderr=True, highlight=False, markup=False, soft_wrap=True)
+
+
+class Task(nn.Module, ABC):
+    """A network, its samples and its losses."""
+
+    name: str
+    batch_size: int  # on a CPU; a GPU takes eight times as many
+    rate: float
+
+    @abstractmethod
+    def sample(self, rng: np.random.Generator) -> Sample: ...
+
+    @abstractmethod
+    def losses(self, batch: Batch) -> dict[str, Tensor]:
+        """Weighted terms, to be summed."""
+
+
+@dataclass
+class Effort:
+    """How much training a network had."""
+
+    seconds: float = 0.0
+    samples: int = 0
+
+
+def device() -> torch.device:
+    return torch.device("cuda" if torch.cuda.is_available() else "cpu")
+
+
+def describe_device() -> str:
+    if torch.cuda.is_available():
+        return torch.cuda.get_device_name()
+    return f"{platform.machine()} CPU, {torch.get_num_threads()} thread(s)"
+
+
+def mixed_precision() -> torch.autocast:
+    """bf16 where the hardware has it; emulated, it is slower than FP32."""
+    if torch.cuda.is_available():
+        return torch.autocast("cuda", torch.bfloat16, torch.cuda.is_bf16_supported(False))
+    return torch.autocast("cpu", torch.bfloat16, torch.cpu._is_avx512_bf16_supported())
+
+
+def train(task: Task, minutes: float, folder: Path) -> Effort:
+    """Train until `minutes` are spent, counting those in the folder's checkpoint."""
+    _keep_freed_memory()
+    path, budget, on_gpu = folder / f"{task.name}.pt", minutes * 60, torch.cuda.is_available()
+    task.to(device(), memory_format=torch.channels_last).train()  # type: ignore[call-overload]
+    optimiser = Optimiser(task, task.rate)
+    effort = _resume(path, task, optimiser) if path.exists() else Effort()
+    size = task.batch_size * (8 if on_gpu else 1)
+    # A sample costs an eighth of its training step on a CPU, so workers pay only beside a GPU.
+    workers = max(1, min((os.cpu_count() or 2) - 1, 16)) if on_gpu else 0
+    stream = batches(task.sample, size, effort.samples, workers)
+    columns = (*Progress.get_default_columns(), TextColumn("{task.fields[status]}"))
+    with Progress(*columns, console=console, disable=not console.is_terminal) as bar:
+        row = bar.add_task(task.name, total=budget, completed=int(effort.seconds), status="")
+        clock, saved, history = time.monotonic(), effort.seconds, []
+        while effort.seconds < budget:
+            batch = {k: v.to(device(), non_blocking=True) for k, v in next(stream).items()}
+            losses = task.losses(batch)
+            terms = torch.stack(list(losses.values()))
+            optimiser.step(terms.sum(), effort.seconds / budget)
+            history.append(terms.detach())
+            now = time.monotonic()
+            # A suspended laptop must not use up the budget.
+            effort.seconds, clock = effort.seconds + min(now - clock, 10.0), now
+            effort.samples += size
+            bar.update(row, completed=effort.seconds)
+            if effort.seconds - saved >= CHECKPOINT_SECONDS or effort.seconds >= budget:
+                means = dict(zip(losses, torch.stack(history).mean(0).tolist(), strict=True))
+                _save(path, task, optimiser, effort, means)
+                status = f"{effort.samples} samples, " + " ".join(f"{k} {v:.3f}" for k, v in means.items())
+                bar.update(row, status=status)
+                if bar.disable:
+                    console.print(f"{task.name} {min(effort.seconds / budget, 1):4.0%}  {status}")
+                saved, history = effort.seconds, []
+    task.cpu().eval()
+    return effort
+
+
+def _save(path: Path, task: Task, optimiser: Optimiser, effort: Effort, losses: dict[str, float]) -> None:
+    if not np.isfinite(list(losses.values())).all():
+        raise TrainingError(f"Training the {task.name} network diverged. Run again to resume from the last checkpoint.")
+    with atomic(path) as scratch:
+        torch.save({"task": task.state_dict(), "optimiser": optimiser.state_dict(), **vars(effort)}, scratch)
+
+
+def _resume(path: Path, task: Task, optimiser: Optimiser) -> Effort:
+    try:
+        state = torch.load(path, device(), weights_only=True)
+        task.load_state_dict(state["task"])
+        optimiser.load_state_dict(state["optimiser"])
+    except Exception as error:  # torch raises a different type for each kind of damage
+        raise TrainingError(f"Checkpoint {path} is damaged ({brief(error)}). Delete it to train that network again.") from error
+    console.print(f"{task.name}: resuming after {state['seconds'] / 60:.1f} minutes")
+    return Effort(state["seconds"], state["samples"])
+
+
+def _keep_freed_memory() -> None:
+    """glibc returns large blocks to the kernel, and each step then faults its tensors in anew."""
+    if platform.libc_ver()[0] == "glibc":
+        trim_threshold, mmap_threshold = -1, -3
+        libc = ctypes.CDLL(None)
+        libc.mallopt(trim_threshold, 1 << 30)
+        libc.mallopt(mmap_threshold, 1 << 25)

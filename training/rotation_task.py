@@ -1,0 +1,113 @@
+"""Training the rotation branch's heads, on renders alone.
+
+The encoder comes from the translation branch before it has seen any photograph, and stays fixed.
+Templates are then encoded once, and each query can be used several times.
+"""
+
+import math
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from fs6d_edge.networks.rotation import RotationNet
+from fs6d_edge.synthesis.crops import rendered_crop
+from fs6d_edge.synthesis.templates import render_templates
+from fs6d_edge.synthesis.world import World
+from fs6d_edge.training.loop import Task, device, mixed_precision
+from fs6d_edge.training.samples import Batch, Sample
+from fs6d_edge.training.symmetries import symmetry_table
+from fs6d_edge.training.viewpoint_loss import ViewpointLoss
+
+_MEMORY, _REPLAYS = 8192, 2
+# Each query meets templates about this far from its view, as retrieval's candidates will be.
+_CANDIDATE_ANGLES = (0.04, 0.11, 0.3)
+_MARGIN = 0.1
+
+
+class RotationTask(Task):
+    name, batch_size, rate = "rotation", 24, 2e-3
+    symmetries: Tensor
+
+    def __init__(self, net: RotationNet, viewpoint_loss: ViewpointLoss, world: World) -> None:
+        super().__init__()
+        self.net, self.viewpoint_loss, self._world = net, viewpoint_loss, world
+        net.encoder.requires_grad_(False)
+        symmetries = symmetry_table([subject.part for subject in world.subjects])
+        self.register_buffer("symmetries", symmetries[..., :3].flatten(1, 2), False)
+        self._templates: tuple[Tensor, Tensor] | None = None
+        self._memory: list[Batch] = []
+
+    def sample(self, rng: np.random.Generator) -> Sample:
+        crop = rendered_crop(self._world, rng, int(rng.integers(len(self._world.subjects))))
+        return {"image": crop.image, "object": crop.index, "R": crop.R.astype(np.float32)}
+
+    def losses(self, batch: Batch) -> dict[str, Tensor]:
+        encoded, R, objects = self._with_replays(batch)
+        all_encoded, all_R = self._templates = self._templates or self._encode_templates()
+        count, kinds = len(R), len(_CANDIDATE_ANGLES)
+        spread = R.new_tensor(_CANDIDATE_ANGLES)[:, None]
+        aims = R[:, None, 2] + spread * torch.randn(count, kinds, 3, device=R.device)
+        picked = objects[:, None], (aims @ all_R[objects, :, 2].mT).argmax(-1)
+        templates, R_view, few = all_encoded[picked].flatten(0, 1), all_R[picked], count // 3
+        with mixed_precision():
+            vectors = self.net.viewpoint(torch.cat([encoded, templates[::kinds][:few]]))
+            maps = self.net.feature_map(torch.cat([encoded, templates])).float()
+            query, template = maps[:count].repeat_interleave(kinds, 0), maps[count:]
+            cos_sin = self.net.in_plane(query, template).float()
+            # The verifier sees the regression's own mistakes, and some gross ones.
+            wild = functional.normalize(torch.randn_like(cos_sin), dim=1)
+            tried = torch.where(torch.rand_like(cos_sin[:, :1]) < 0.1, wild, cos_sin.detach())
+            scores = self.net.verifier(query, template, tried).float().view(count, kinds)
+        S = self.symmetries[objects].unflatten(1, (-1, 3))
+        relative = (R[:, None] @ S)[:, None] @ R_view[:, :, None].mT
+        closeness = relative[..., 2, 2].amax(-1).clamp_min(0) ** 8
+        with torch.no_grad():
+            error = _rotation_error(relative, tried.view(count, kinds, 2))
+        return {
+            "viewpoint": 0.5 * self.viewpoint_loss(
+                vectors, torch.cat([R, R_view[:few, 0]]), torch.cat([objects, objects[:few]])
+            ),
+            "in-plane": 3 * (_rotation_error(relative, cos_sin.view(count, kinds, 2)) * closeness).mean(),
+            "verification": _verification_loss(scores, error),
+        }  # fmt: skip
+
+    def _encode(self, crops: Tensor) -> Tensor:
+        self.net.encoder.eval()
+        with torch.no_grad(), mixed_precision():
+            return self.net.encode(crops)
+
+    def _encode_templates(self) -> tuple[Tensor, Tensor]:
+        """(objects, views, ...) encodings and rotations."""
+        count = len(self._world.banks[0]) * 2 // 3
+        encoded, rotations = [], []
+        for subject in self._world.subjects:
+            for images, R in render_templates(subject.mesh, count):
+                encoded.append(self._encode(torch.from_numpy(images).to(device())))
+                rotations.append(torch.from_numpy(R).float().to(device()))
+        return torch.cat(encoded).unflatten(0, (-1, count)), torch.cat(rotations).unflatten(0, (-1, count))
+
+    def _with_replays(self, batch: Batch) -> tuple[Tensor, Tensor, Tensor]:
+        fresh = {**batch, "image": self._encode(batch["image"])}
+        self._memory = [*self._memory[-_MEMORY // len(batch["R"]) :], fresh]
+        used = [fresh, *(self._memory[i] for i in torch.randint(len(self._memory), (_REPLAYS,)))]
+        encoded, R, objects = (torch.cat([b[key] for b in used]) for key in ("image", "R", "object"))
+        return encoded, R, objects
+
+
+def _rotation_error(relative: Tensor, cos_sin: Tensor) -> Tensor:
+    """Chord (radians, when small) from in-plane turns to the nearest of (..., s, 3, 3) rotations."""
+    along = relative[..., 0, 0] + relative[..., 1, 1]
+    across = relative[..., 1, 0] - relative[..., 0, 1]
+    cos_sin = functional.normalize(cos_sin, dim=-1)
+    trace = cos_sin[..., :1] * along + cos_sin[..., 1:] * across + relative[..., 2, 2]
+    return (3 - trace.amax(-1)).clamp_min(1e-5).sqrt()
+
+
+def _verification_loss(scores: Tensor, error: Tensor) -> Tensor:
+    """The paper's ranking, and a level that means the same for every query."""
+    better = (error[:, None] - error[:, :, None]).clamp(0, 0.15) / 0.15
+    ranking = functional.softplus(_MARGIN + scores[:, None] - scores[:, :, None]) * better
+    quality = torch.exp(-error / math.radians(15))
+    return 3 * ranking.mean() + functional.binary_cross_entropy_with_logits(scores, quality)

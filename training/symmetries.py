@@ -1,0 +1,14 @@
+"""The objects' symmetries as one tensor for the losses."""
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from fs6d_edge.core.parts import Part
+
+
+def symmetry_table(parts: list[Part]) -> Tensor:
+    """(objects, s, 3, 4) in the unit frame. Objects with fewer symmetries repeat theirs."""
+    most = max(len(part.symmetries) for part in parts)
+    table = [part.unit_symmetries[np.arange(most) % len(part.symmetries)] for part in parts]
+    return torch.tensor(np.stack(table), dtype=torch.float32)
