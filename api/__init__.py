@@ -1,1 +1,8 @@
-"""x"""
+"""Live 6D object pose from a CAD mesh and an RGB camera."""
+
+from fs6d_edge.core.camera import Camera
+from fs6d_edge.core.errors import Fs6dError
+from fs6d_edge.estimator import DEMO_BUNDLE, PoseEstimator
+from fs6d_edge.runtime.poses import Pose, Sigma
+
+__all__ = ["DEMO_BUNDLE", "Camera", "Fs6dError", "Pose", "PoseEstimator", "Sigma"]

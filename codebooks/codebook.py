@@ -18,12 +18,16 @@ def blank_codebook(objects: int) -> dict[str, Array]:
     return {name: np.zeros(TENSORS[name].shape(sizes), np.float16) for name in CODEBOOK_TENSORS}
 
 
-def build_codebook(backend: Backend, meshes: list[Mesh], views: int = VIEWS, dims: int = DIMS) -> dict[str, Array]:
+def build_codebook(
+    backend: Backend, meshes: list[Mesh], views: int = VIEWS, dims: int = DIMS
+) -> dict[str, Array]:
     """The graph's codebook tensors, and "rotations": each view's, from the unit frame to its crop."""
     for axis, size in (("views", views), ("dims", dims)):
         least, _, most = AXES[axis]
         if not least <= size <= most:
-            raise InputError(f"A codebook cannot have {size} {axis}. Give --{axis} from {least} to {most}.")
+            raise InputError(
+                f"A codebook cannot have {size} {axis}. Give --{axis} from {least} to {most}."
+            )
     books = [_encode(backend, mesh, views, dims) for mesh in meshes]
     return {name: np.stack([book[name] for book in books]) for name in books[0]}
 
@@ -42,6 +46,10 @@ def _encode(backend: Backend, mesh: Mesh, views: int, dims: int) -> dict[str, Ar
         feeds = {"crops": crops, "object_index": np.zeros(len(crops), np.int32)}
         out = backend.run(("retrieval",), feeds, ("viewpoint", "query_map"))
         batches.append((out["viewpoint"], out["query_map"].reshape(len(crops), -1), R))
-    vectors, maps, rotations = (np.concatenate(column, dtype=np.float32) for column in zip(*batches, strict=True))
+    vectors, maps, rotations = (
+        np.concatenate(column, dtype=np.float32) for column in zip(*batches, strict=True)
+    )
     tensors = dict(zip(CODEBOOK_TENSORS, (vectors, *compress(maps, dims)), strict=True))
-    return {name: array.astype(np.float16) for name, array in tensors.items()} | {"rotations": rotations}
+    return {name: array.astype(np.float16) for name, array in tensors.items()} | {
+        "rotations": rotations
+    }

@@ -20,7 +20,16 @@ from fs6d_edge.core.parts import Mesh, Part
 FORMAT = 1
 _MANIFEST = "manifest.json"
 _PART_ARRAYS = ("centre_m", "extent_m", "symmetries")
-_DAMAGE = (zipfile.BadZipFile, zlib.error, SafetensorError, EOFError, LookupError, ValueError, TypeError, RuntimeError)
+_DAMAGE = (
+    zipfile.BadZipFile,
+    zlib.error,
+    SafetensorError,
+    EOFError,
+    LookupError,
+    ValueError,
+    TypeError,
+    RuntimeError,
+)
 
 
 @dataclass(frozen=True)
@@ -50,7 +59,9 @@ class Bundle:
             ]
             return cls(parts, manifest["notes"], members, str(path))
         except OSError as error:
-            raise BundleError(f"Cannot read bundle {path}: {brief(error)}. Check the path.") from error
+            raise BundleError(
+                f"Cannot read bundle {path}: {brief(error)}. Check the path."
+            ) from error
         except _DAMAGE as error:
             raise _damaged(path, error) from error
 
@@ -89,7 +100,9 @@ class Bundle:
         return Mesh(**self.arrays(f"meshes/{index}"))
 
     def with_graphs(self, graphs: Mapping[str, bytes]) -> "Bundle":
-        return replace(self, members=self.members | {f"graphs/{n}.onnx": g for n, g in graphs.items()})
+        return replace(
+            self, members=self.members | {f"graphs/{n}.onnx": g for n, g in graphs.items()}
+        )
 
     def with_arrays(self, name: str, arrays: Mapping[str, Array]) -> "Bundle":
         data = safetensors.numpy.save({key: np.ascontiguousarray(a) for key, a in arrays.items()})

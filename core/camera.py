@@ -47,10 +47,16 @@ class Camera:
 
     @classmethod
     def from_matrix(
-        cls, K: Array, distortion: tuple[float, ...] = (), width: int | None = None, height: int | None = None
+        cls,
+        K: Array,
+        distortion: tuple[float, ...] = (),
+        width: int | None = None,
+        height: int | None = None,
     ) -> "Camera":
         K = np.asarray(K, float)
-        if K.shape != (3, 3) or not np.allclose([K[0, 1], K[1, 0], *K[2]], [0, 0, 0, 0, 1], atol=1e-6):
+        if K.shape != (3, 3) or not np.allclose(
+            [K[0, 1], K[1, 0], *K[2]], [0, 0, 0, 0, 1], atol=1e-6
+        ):
             raise InputError("The camera matrix must be [[fx, 0, cx], [0, fy, cy], [0, 0, 1]].")
         fx, fy, cx, cy = K[[0, 1, 0, 1], [0, 1, 2, 2]].tolist()
         return cls(fx, fy, cx, cy, distortion, width, height)
@@ -71,7 +77,9 @@ class Camera:
         except InputError as error:
             raise InputError(f"Calibration {path}: {error}") from error
         except OSError as error:
-            raise InputError(f"Cannot read calibration {path}: {brief(error)}. Check the path.") from error
+            raise InputError(
+                f"Cannot read calibration {path}: {brief(error)}. Check the path."
+            ) from error
         except (ValueError, TypeError, SystemError, cv2.error) as error:
             raise InputError(
                 f"Calibration {path} is damaged, or neither OpenCV YAML nor BOP's camera.json. "
@@ -104,12 +112,16 @@ class Camera:
                 f"{width}×{height}, another shape. Calibrate at the resolution in use."
             )
         cx, cy = (self.cx + 0.5) * sx - 0.5, (self.cy + 0.5) * sy - 0.5
-        return replace(self, fx=self.fx * sx, fy=self.fy * sy, cx=cx, cy=cy, width=width, height=height)
+        return replace(
+            self, fx=self.fx * sx, fy=self.fy * sy, cx=cx, cy=cy, width=width, height=height
+        )
 
     def project(self, points: Array) -> Array:
         """(n, 3) points in the camera's frame to (n, 2) pixels."""
         zero = np.zeros(3)
-        pixels = cv2.projectPoints(np.asarray(points, float), zero, zero, self.K, self.coefficients)[0]
+        pixels = cv2.projectPoints(
+            np.asarray(points, float), zero, zero, self.K, self.coefficients
+        )[0]
         return pixels.reshape(-1, 2)
 
     def rays(self, pixels: Array) -> Array:
@@ -121,9 +133,13 @@ class Camera:
 def _from_bop(text: str) -> Camera:
     fields = json.loads(text)
     if missing := [key for key in ("fx", "fy", "cx", "cy") if key not in fields]:
-        raise InputError(f"{', '.join(missing)} not found. BOP's camera.json has fx, fy, cx and cy.")
+        raise InputError(
+            f"{', '.join(missing)} not found. BOP's camera.json has fx, fy, cx and cy."
+        )
     if lens := [key for key in fields if "dist" in key.lower() or key in ("k1", "D", "coeffs")]:
-        raise InputError(f"BOP's camera.json has no lens model, but this has {lens[0]}. Save it as OpenCV YAML.")
+        raise InputError(
+            f"BOP's camera.json has no lens model, but this has {lens[0]}. Save it as OpenCV YAML."
+        )
     fx, fy, cx, cy = (float(fields[key]) for key in ("fx", "fy", "cx", "cy"))
     width, height = (int(fields.get(key, 0)) or None for key in ("width", "height"))
     return Camera(fx, fy, cx, cy, (), width, height)
@@ -140,10 +156,18 @@ def _from_opencv(text: str) -> Camera:
             raise InputError("it needs camera_matrix and distortion_coefficients (zeros for none).")
         return np.asarray(storage.getNode(found[0]).mat(), float)
 
-    model = "fisheye" if storage.getNode("fisheye_model").real() else storage.getNode("distortion_model").string()
+    model = (
+        "fisheye"
+        if storage.getNode("fisheye_model").real()
+        else storage.getNode("distortion_model").string()
+    )
     if model not in _MODELS:
-        raise InputError(f"the {model} lens model is not supported. Calibrate with OpenCV's standard model.")
+        raise InputError(
+            f"the {model} lens model is not supported. Calibrate with OpenCV's standard model."
+        )
     K = matrix("cameramatrix", "k", "mtx")
     distortion = matrix("distortioncoefficients", "distcoeffs", "distcoeff", "d", "dist")
-    width, height = (int(storage.getNode(key).real()) or None for key in ("image_width", "image_height"))
+    width, height = (
+        int(storage.getNode(key).real()) or None for key in ("image_width", "image_height")
+    )
     return Camera.from_matrix(K, tuple(distortion.ravel().tolist()), width, height)

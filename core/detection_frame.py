@@ -16,7 +16,9 @@ def reduce_for_detector(rgb: Array) -> Array:
     height, width = rgb.shape[:2]
     scale = math.sqrt(DETECTOR_PIXELS / (height * width))
     least, most = DETECTOR_SIDES
-    size = [min(max(round(s * scale / _MULTIPLE) * _MULTIPLE, least), most) for s in (width, height)]
+    size = [
+        min(max(round(s * scale / _MULTIPLE) * _MULTIPLE, least), most) for s in (width, height)
+    ]
     return shrink(rgb, size[0], size[1])
 
 

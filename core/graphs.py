@@ -95,4 +95,6 @@ def axis_sizes(shapes: Mapping[str, tuple[int, ...]]) -> dict[str, int]:
 
 def bounding_sizes(objects: int) -> list[dict[str, int]]:
     """The least, usual and greatest sizes of all free axes."""
-    return [{"objects": objects} | {axis: sizes[k] for axis, sizes in AXES.items()} for k in range(3)]
+    return [
+        {"objects": objects} | {axis: sizes[k] for axis, sizes in AXES.items()} for k in range(3)
+    ]

@@ -23,10 +23,14 @@ class InPlaneHead(nn.Module):
         qx, qy = cell_centres().reshape(-1, 1, 2).unbind(-1)
         tx, ty = qx.T, qy.T
         self.direct = nn.Linear(pairs, 2, bias=False)
-        self.direct.weight.data = torch.stack([qx * tx + qy * ty, qy * tx - qx * ty]).flatten(1) * 0.1
+        self.direct.weight.data = (
+            torch.stack([qx * tx + qy * ty, qy * tx - qx * ty]).flatten(1) * 0.1
+        )
         self.correction = nn.Sequential(nn.Linear(pairs, 32), nn.ReLU(), nn.Linear(32, 2))
 
     def forward(self, query: Tensor, template: Tensor) -> Tensor:
         matches = (query.flatten(2).transpose(1, 2) @ template.flatten(2)).relu().flatten(1)
         matches = matches * matches
-        return functional.normalize(self.direct(matches) + self.correction(matches), dim=1, eps=1e-3)
+        return functional.normalize(
+            self.direct(matches) + self.correction(matches), dim=1, eps=2**-10
+        )

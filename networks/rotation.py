@@ -17,7 +17,9 @@ class RotationNet(nn.Module):
         super().__init__()
         self.encoder = Encoder(pretrained=False)
         self.viewpoint = ViewpointHead()
-        self.features = nn.Sequential(conv_block(ENCODED_CHANNELS, 96, 1), nn.Conv2d(96, MAP_CHANNELS, 1))
+        self.features = nn.Sequential(
+            conv_block(ENCODED_CHANNELS, 96, 1), nn.Conv2d(96, MAP_CHANNELS, 1)
+        )
         self.in_plane = InPlaneHead()
         self.verifier = Verifier()
 
@@ -25,7 +27,7 @@ class RotationNet(nn.Module):
         return self.encoder(normalise(crops, self.in_plane.direct.weight.dtype))[-1]
 
     def feature_map(self, encoded: Tensor) -> Tensor:
-        return functional.normalize(self.features(encoded), dim=1, eps=1e-3)
+        return functional.normalize(self.features(encoded), dim=1, eps=2**-10)
 
     def forward(self, crops: Tensor) -> tuple[Tensor, Tensor]:
         encoded = self.encode(crops)

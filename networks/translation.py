@@ -40,7 +40,9 @@ class TranslationNet(nn.Module):
         # Max pooling has blurred the trunk's edges, so the outline also gets the pixels themselves.
         self.pixels = nn.Conv2d(3, 32, 4, 4, bias=False)
         self.fine = nn.Sequential(
-            conv_block(96 + 64 + 32, 64, kernel=1), conv_block(64, _WIDTH), conv_block(_WIDTH, _WIDTH)
+            conv_block(96 + 64 + 32, 64, kernel=1),
+            conv_block(64, _WIDTH),
+            conv_block(_WIDTH, _WIDTH),
         )
         outputs = 4 * _MAPS + REGIONS
         self.head_weight = nn.Parameter(torch.randn(objects, outputs, _WIDTH) * 0.02)
@@ -71,7 +73,13 @@ class TranslationNet(nn.Module):
     def _regress(self, maps: Tensor, regions: Tensor) -> Tensor:
         maps = functional.avg_pool2d(maps, 2)
         mask, outline = maps[:, 4:5].sigmoid(), maps[:, 5:6] * 0.25
-        inputs = [maps[:, :3] * 3 * mask, self.grid * mask, regions.softmax(1) * mask, mask, outline]
+        inputs = [
+            maps[:, :3] * 3 * mask,
+            self.grid * mask,
+            regions.softmax(1) * mask,
+            mask,
+            outline,
+        ]
         return self.regressor(torch.cat(inputs, 1)) * 0.2
 
 

@@ -8,8 +8,12 @@ from torch.nn.utils import fuse_conv_bn_eval
 IMAGENET_WEIGHTS = "resnet18.tv_in1k"
 
 
-def conv_block(inputs: int, outputs: int, kernel: int = 3, stride: int = 1, dilation: int = 1) -> nn.Sequential:
-    conv = nn.Conv2d(inputs, outputs, kernel, stride, dilation * (kernel // 2), dilation, bias=False)
+def conv_block(
+    inputs: int, outputs: int, kernel: int = 3, stride: int = 1, dilation: int = 1
+) -> nn.Sequential:
+    conv = nn.Conv2d(
+        inputs, outputs, kernel, stride, dilation * (kernel // 2), dilation, bias=False
+    )
     return nn.Sequential(conv, nn.BatchNorm2d(outputs), nn.ReLU(inplace=True))
 
 

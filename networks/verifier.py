@@ -15,7 +15,9 @@ class Verifier(nn.Module):
 
     def __init__(self) -> None:
         super().__init__()
-        self.compare = nn.Sequential(conv_block(3 * MAP_CHANNELS, 48, 1), conv_block(48, 64, stride=2))
+        self.compare = nn.Sequential(
+            conv_block(3 * MAP_CHANNELS, 48, 1), conv_block(48, 64, stride=2)
+        )
         self.score = nn.Sequential(nn.Linear(64, 64), nn.ReLU(), nn.Linear(64, 1))
         self.register_buffer("cells", cell_centres(), False)
 

@@ -14,8 +14,12 @@ class ViewpointHead(nn.Module):
 
     def __init__(self) -> None:
         super().__init__()
-        self.local = nn.Sequential(conv_block(ENCODED_CHANNELS, 128), conv_block(128, 256, stride=2))
+        self.local = nn.Sequential(
+            conv_block(ENCODED_CHANNELS, 128), conv_block(128, 256, stride=2)
+        )
         self.project = nn.Sequential(nn.Linear(256, 256), nn.ReLU(), nn.Linear(256, VECTOR_SIZE))
 
     def forward(self, encoded: Tensor) -> Tensor:
-        return functional.normalize(self.project(self.local(encoded).mean((2, 3))), dim=1, eps=1e-3)
+        return functional.normalize(
+            self.project(self.local(encoded).mean((2, 3))), dim=1, eps=2**-10
+        )

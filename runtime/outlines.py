@@ -18,7 +18,9 @@ class Outlines:
         """(b, n, 3) points and outward normals, in the unit frame, for (b, 3, 4) poses."""
         towards = (P[:, None, :, 3] @ P[:, :, :3])[:, 0]
         views = (towards @ self._directions).argmax(1)
-        return self._points[objects, views].astype(np.float64), self._normals[objects, views] / 127.0
+        return self._points[objects, views].astype(np.float64), self._normals[
+            objects, views
+        ] / 127.0
 
     def rays(self, objects: Array, P: Array) -> Array:
         """The silhouette's points in the camera's frame."""

@@ -32,7 +32,9 @@ def procedural_backdrop(rng: np.random.Generator, decoys: list[Array]) -> Array:
     if rng.random() < 0.5:
         flow = smooth_noise(rng, rng.integers(4, 48), SIDE, 2) * rng.uniform(0.5, 5)
         flow += np.indices((SIDE, SIDE), np.float32).T
-        image = cv2.remap(image, flow[..., 0], flow[..., 1], cv2.INTER_LINEAR, None, cv2.BORDER_REFLECT)
+        image = cv2.remap(
+            image, flow[..., 0], flow[..., 1], cv2.INTER_LINEAR, None, cv2.BORDER_REFLECT
+        )
     relief = sum(smooth_noise(rng, n, SIDE) * 0.3 * rng.random() ** 2 for n in (4, 12, 36, 100))
     tint = smooth_noise(rng, rng.integers(3, 30), SIDE, 3) * 0.12 * rng.random() ** 2
     return np.clip(image * np.exp(np.atleast_3d(relief) + tint), 0, 255).astype(np.uint8)
@@ -53,7 +55,9 @@ def photo_backdrops(folder: Path, rng: np.random.Generator, count: int) -> list[
     return squares
 
 
-def warp_backdrop(backdrop: Array, rng: np.random.Generator, shape: tuple[int, int], zoom: float) -> Array:
+def warp_backdrop(
+    backdrop: Array, rng: np.random.Generator, shape: tuple[int, int], zoom: float
+) -> Array:
     """A random turn and stretch of it, as linear light."""
     angle, stretch = rng.uniform(0, 2 * np.pi), np.exp(rng.normal(0, 0.25))
     cos, sin = np.cos(angle) / zoom, np.sin(angle) / zoom
@@ -68,7 +72,9 @@ def to_light(rgb: Array, gain: float = 1.0) -> Array:
     return cv2.LUT(rgb, (np.arange(256, dtype=np.float32) / 255) ** 2 * np.float32(gain))
 
 
-def _draw_shape(image: Array, rng: np.random.Generator, colour: list[float], size: float, angle: float) -> None:
+def _draw_shape(
+    image: Array, rng: np.random.Generator, colour: list[float], size: float, angle: float
+) -> None:
     centre, kind = rng.uniform(0, SIDE, 2), rng.random()
     axes = size * np.exp(rng.uniform(-1, 1) * np.array([1, -1]))
     turn = np.array([[np.cos(angle), np.sin(angle)], [-np.sin(angle), np.cos(angle)]])
@@ -78,10 +84,14 @@ def _draw_shape(image: Array, rng: np.random.Generator, colour: list[float], siz
         cv2.ellipse(image, place, radii, np.degrees(angle), 0, 360, colour, fill, cv2.LINE_AA)
     elif kind < 0.75:
         corners = _SQUARE if kind < 0.55 else rng.normal(size=(rng.integers(3, 8), 2))
-        cv2.fillPoly(image, [(corners * axes @ turn + centre).astype(np.int32)], colour, cv2.LINE_AA)
+        cv2.fillPoly(
+            image, [(corners * axes @ turn + centre).astype(np.int32)], colour, cv2.LINE_AA
+        )
     elif kind < 0.88:
         for stripe in range(rng.integers(1, 7)):
-            ends = np.array([[-2 * size, stripe * thickness * 3], [2 * size, stripe * thickness * 3]])
+            ends = np.array(
+                [[-2 * size, stripe * thickness * 3], [2 * size, stripe * thickness * 3]]
+            )
             line = (ends @ turn + centre).astype(np.int32)
             cv2.polylines(image, [line], False, colour, thickness, cv2.LINE_AA)
     else:

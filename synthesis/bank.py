@@ -44,7 +44,11 @@ def render_view(rasteriser: Rasteriser, R: Array, distance: float, side: int = 1
 
 
 def render_bank(
-    mesh: Mesh, count: int, distances: tuple[float, float], rng: np.random.Generator, side: int = 128
+    mesh: Mesh,
+    count: int,
+    distances: tuple[float, float],
+    rng: np.random.Generator,
+    side: int = 128,
 ) -> list[View]:
     """Views from all round, at log-uniform distances given in diameters."""
     rasteriser, spin = Rasteriser(mesh), np.linalg.qr(rng.normal(size=(3, 3)))[0]

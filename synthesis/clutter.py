@@ -20,12 +20,16 @@ def random_solid(rng: np.random.Generator, texture: Array | None) -> Mesh:
     if texture is None:
         return mesh
     uv = (mesh.vertices @ rng.normal(size=(3, 2)) * rng.uniform(0.15, 0.6)).astype(np.float32)
-    return replace(mesh, uv=uv, face_texture=np.zeros_like(mesh.face_texture), textures=texture[None])
+    return replace(
+        mesh, uv=uv, face_texture=np.zeros_like(mesh.face_texture), textures=texture[None]
+    )
 
 
 def _superquadric(rng: np.random.Generator) -> Mesh:
     latitude, longitude = np.meshgrid(
-        np.linspace(-np.pi / 2, np.pi / 2, _RINGS), np.linspace(-np.pi, np.pi, _SEGMENTS), indexing="ij"
+        np.linspace(-np.pi / 2, np.pi / 2, _RINGS),
+        np.linspace(-np.pi, np.pi, _SEGMENTS),
+        indexing="ij",
     )
     e1, e2 = np.clip(rng.uniform(-0.2, 1.3, 2), 0.08, 1.1)
     ring = _signed_power(np.cos(latitude), e1)

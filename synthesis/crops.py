@@ -88,7 +88,9 @@ def _cluttered(world: World, rng: np.random.Generator, index: int) -> Array:
     return canvas
 
 
-def _neighbour(world: World, rng: np.random.Generator, index: int, away: tuple[float, float]) -> Layer:
+def _neighbour(
+    world: World, rng: np.random.Generator, index: int, away: tuple[float, float]
+) -> Layer:
     """Clutter or an object, `away` half-crops from the centre. A twin keeps further off."""
     bearing, size = rng.uniform(0, 2 * np.pi), CROP_SIDE * rng.uniform(0.4, 1.1)
     other = int(rng.integers(len(world.banks)))
@@ -98,7 +100,9 @@ def _neighbour(world: World, rng: np.random.Generator, index: int, away: tuple[f
     if not is_object:
         return world.solid(rng, centre, size, _SHAPE)
     view = world.view(rng, other)
-    return project_layer(view, world.look(rng, other), flat_projection(rng, view, centre, size), _SHAPE)
+    return project_layer(
+        view, world.look(rng, other), flat_projection(rng, view, centre, size), _SHAPE
+    )
 
 
 def _occlude(
@@ -115,7 +119,9 @@ def _occlude(
         chance *= 0.7
     if rng.random() < 0.06:  # the frame's edge, beyond which a crop is black
         bearing = rng.integers(4) * np.pi / 2 + rng.normal(0, 0.1)
-        inside = pixel_centres(CROP_SIDE) @ [np.cos(bearing), np.sin(bearing)] < rng.uniform(0.1, 0.95)
+        inside = pixel_centres(CROP_SIDE) @ [np.cos(bearing), np.sin(bearing)] < rng.uniform(
+            0.1, 0.95
+        )
         canvas *= inside[..., None]
         visible = visible * inside
     Q = camera.R_crop_camera

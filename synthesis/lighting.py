@@ -67,10 +67,19 @@ class Lighting:
     def _look(self, rng: np.random.Generator, recolour: Array, metal: bool) -> Look:
         spheres = self._metal if metal else self._matt
         shadow = self._shadows[rng.integers(len(self._shadows))]
-        level, share, turn = np.exp(rng.normal(-0.1, 0.35)), rng.uniform(0.25, 0.95), rng.uniform(0, 7)
+        level, share, turn = (
+            np.exp(rng.normal(-0.1, 0.35)),
+            rng.uniform(0.25, 0.95),
+            rng.uniform(0, 7),
+        )
         if metal:
             share = rng.uniform(0.8, 1)
-        gains = [level * share, level * rng.random() ** 2, rng.random(), level * rng.uniform(0, 0.25)]
+        gains = [
+            level * share,
+            level * rng.random() ** 2,
+            rng.random(),
+            level * rng.uniform(0, 0.25),
+        ]
         return Look(
             recolour.astype(np.float32),
             spheres[rng.integers(len(spheres))],
@@ -88,7 +97,9 @@ def _lit_sphere(rng: np.random.Generator, normals: Array) -> Array:
     diffuse = np.maximum((normals @ lights.T + wrap) / (1 + wrap), 0) @ power
     diffuse /= max(np.percentile(diffuse, 85), 0.35)
     glint = np.maximum(normals @ unit(lights - [0, 0, 1]).T, 0) ** sharpness @ power
-    sheen = (1 + normals[..., 2:]) ** 3 * np.maximum(smooth_noise(rng, 3, len(normals)), 0)[..., None]
+    sheen = (1 + normals[..., 2:]) ** 3 * np.maximum(smooth_noise(rng, 3, len(normals)), 0)[
+        ..., None
+    ]
     specular = glint * 0.11 * sharpness**0.45 + sheen * rng.uniform(0, 0.3)
     return np.concatenate([diffuse, specular], -1).astype(np.float32)
 

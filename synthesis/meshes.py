@@ -57,7 +57,9 @@ def load_part(path: Path, units: str | None) -> tuple[Part, Mesh]:
             f"In {units}, {path} is {diameter * scale * 1000:.4g} mm across, outside 2 mm to 10 m. "
             "Check --units."
         )
-    pieces = [_paint(Mesh.plain((s.vertices - centre) / diameter, s.faces), s, path) for s in surfaces]
+    pieces = [
+        _paint(Mesh.plain((s.vertices - centre) / diameter, s.faces), s, path) for s in surfaces
+    ]
     mesh = join_meshes(pieces)
     # One flat colour is a CAD program's display colour, not the part's.
     coloured = len(mesh.textures) > 0 or bool(np.ptp(mesh.colours, axis=0).any())

@@ -38,7 +38,8 @@ _TABS = ((1, 1), (2, 1), (3, 1), (4, 1), (1, 2), (2, 2), (4, 2))
 _MOTIFS: dict[str, list[list[float]]] = {
     "ring": [[-0.25, 0.1, 0.62], [0.62, -0.55, 0.22], [0.45, 0.25, 0.8, 0.25, 0.8, 0.8, 0.45, 0.8]],
     "chevrons": [
-        [x, -0.7, x + 0.27, -0.7, x + 0.62, 0, x + 0.27, 0.7, x, 0.7, x + 0.35, 0] for x in (-0.8, -0.2)
+        [x, -0.7, x + 0.27, -0.7, x + 0.62, 0, x + 0.27, 0.7, x, 0.7, x + 0.35, 0]
+        for x in (-0.8, -0.2)
     ],
     "stairs": [
         [-0.75, -0.72, 0.75, -0.72, 0.75, -0.25, -0.75, -0.25],
@@ -54,7 +55,9 @@ def corners() -> Array:
     """An oblique pyramid, cut by a tilted plane."""
     normal, offset = _TOP_PLANE
     rising = _APEX - _BASE
-    return np.concatenate([_BASE, _BASE + rising * ((offset - _BASE @ normal) / (rising @ normal))[:, None]])
+    return np.concatenate(
+        [_BASE, _BASE + rising * ((offset - _BASE @ normal) / (rising @ normal))[:, None]]
+    )
 
 
 def unfold() -> list[Array]:
@@ -99,7 +102,9 @@ def sheet() -> Figure:
         along = unit(b - a)
         out = np.array([along[1], -along[0]]) * 7
         tab = [a, a + out + along * 9, b + out - along * 9, b]
-        axes.add_patch(Polygon(np.array(tab), facecolor="#eeeeee", edgecolor="#888888", linewidth=0.4))
+        axes.add_patch(
+            Polygon(np.array(tab), facecolor="#eeeeee", edgecolor="#888888", linewidth=0.4)
+        )
     _draw_faces(axes, bleed=0)
     for outline in faces:
         axes.add_patch(Polygon(outline, fill=False, edgecolor="#888888", linewidth=0.3))
@@ -133,7 +138,9 @@ def _draw_faces(axes: Axes, bleed: float) -> None:
                 if motif == "ring" and shape[2] > 0.5:
                     axes.add_patch(Circle((x, y), shape[2] * scale / 2, facecolor=ground))
             else:
-                axes.add_patch(Polygon(homogeneous(np.reshape(shape, (-1, 2))) @ onto_face, facecolor=ink))
+                axes.add_patch(
+                    Polygon(homogeneous(np.reshape(shape, (-1, 2))) @ onto_face, facecolor=ink)
+                )
 
 
 if __name__ == "__main__":

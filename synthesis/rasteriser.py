@@ -131,7 +131,9 @@ def _resolve(
                     total[ALBEDO + k] += colour
                     point = wa * vertices[a, k] + wb * vertices[b, k] + wc * vertices[c, k]
                     total[XYZ + k] += (point + 0.5) * XYZ_SCALE
-                    normal[k] = wa * normals[f, 0, k] + wb * normals[f, 1, k] + wc * normals[f, 2, k]
+                    normal[k] = (
+                        wa * normals[f, 0, k] + wb * normals[f, 1, k] + wc * normals[f, 2, k]
+                    )
                 # Whatever the winding, the side that is seen faces the camera.
                 away = R[2, 0] * normal[0] + R[2, 1] * normal[1] + R[2, 2] * normal[2] > 0
                 for k in range(2):

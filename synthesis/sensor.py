@@ -10,7 +10,9 @@ from fs6d_edge.core.arrays import Array
 _NOISE_SIDE = 1024
 
 
-def photograph(light: Array, rng: np.random.Generator, resolution: float = 1.0, strength: float = 1.0) -> Array:
+def photograph(
+    light: Array, rng: np.random.Generator, resolution: float = 1.0, strength: float = 1.0
+) -> Array:
     """Linear light to uint8 pixels of the same size.
 
     `resolution` is the sensor's pixels for each of the result's: under 1 for an enlarged crop, over
@@ -26,7 +28,9 @@ def photograph(light: Array, rng: np.random.Generator, resolution: float = 1.0, 
     y, x = (rng.integers(_NOISE_SIDE - side) for side in image.shape[:2])
     noise = _noise()[y : y + image.shape[0], x : x + image.shape[1]]
     gain, grain = np.exp(rng.normal(0, 0.22 * strength)), 9 * rng.random() ** 2 * strength
-    image = cv2.addWeighted(image, 255 * gain, noise, grain / max(resolution, 1), 0, dtype=cv2.CV_8U)
+    image = cv2.addWeighted(
+        image, 255 * gain, noise, grain / max(resolution, 1), 0, dtype=cv2.CV_8U
+    )
     image = cv2.LUT(image, _tone_curve(rng))
     if rng.random() < 0.5 * strength:
         amount, soft = rng.uniform(0.2, 1.3), cv2.GaussianBlur(image, (5, 5), rng.uniform(0.7, 1.6))

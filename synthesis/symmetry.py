@@ -15,7 +15,9 @@ def from_models_info(entry: dict[str, Any], steps: int = 72) -> Array:
 
     A continuous symmetry becomes `steps` turns about its axis.
     """
-    discrete = np.array([np.eye(4).ravel(), *entry.get("symmetries_discrete", [])]).reshape(-1, 4, 4)
+    discrete = np.array([np.eye(4).ravel(), *entry.get("symmetries_discrete", [])]).reshape(
+        -1, 4, 4
+    )
     turns = [np.eye(4)]
     for symmetry in entry.get("symmetries_continuous", []):
         axis, offset = unit(np.array(symmetry["axis"], float)), np.array(symmetry["offset"], float)

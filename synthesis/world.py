@@ -62,12 +62,16 @@ class World:
         backdrop = self.backdrops[rng.integers(len(self.backdrops))]
         return warp_backdrop(backdrop, rng, shape, zoom * np.exp(rng.uniform(-0.6, 0.8)))
 
-    def solid(self, rng: np.random.Generator, centre: Array, size: float, shape: tuple[int, int]) -> Layer:
+    def solid(
+        self, rng: np.random.Generator, centre: Array, size: float, shape: tuple[int, int]
+    ) -> Layer:
         """A piece of clutter, `size` pixels across, sometimes in an object's colour."""
         view, printed = self._solids[rng.integers(len(self._solids))]
         colour = np.ones(3) if printed else random_colour(rng)
         if self._decoys and not printed and rng.random() < 0.15:
-            colour = self._decoys[rng.integers(len(self._decoys))] * np.exp(rng.normal(0.1, 0.15, 3))
+            colour = self._decoys[rng.integers(len(self._decoys))] * np.exp(
+                rng.normal(0.1, 0.15, 3)
+            )
         look = self._lighting.draw_painted(rng, colour, metal=rng.random() < 0.08)
         return project_layer(view, look, flat_projection(rng, view, centre, size), shape)
 

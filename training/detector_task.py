@@ -24,10 +24,10 @@ _LEAST_VISIBLE = 0.2
 
 @dataclass(frozen=True)
 class LabelledFrame:
-    """A photograph at the detector's size, with each instance's object index and rim in pixels."""
+    """A photograph at the detector's size, with each instance's object, rim and visible share."""
 
     pixels: Array
-    rims: list[tuple[int, Array]]
+    rims: list[tuple[int, Array, float]]
 
 
 class DetectorTask(Task):
@@ -45,8 +45,12 @@ class DetectorTask(Task):
         focal = rng.uniform(FOCALS_PX[0] * 0.8, FOCALS_PX[1]) / 2
         cx, cy = _SIDE / 2 + rng.uniform(-80, 80, 2)
         K = np.array([[focal, 0, cx], [0, focal, cy], [0, 0, 1]])
-        objects = rng.integers(len(self._world.subjects), size=rng.choice(4, p=[0.1, 0.4, 0.3, 0.2]))
-        scene = render_scene(self._world, rng, K, (_SIDE, _SIDE), objects.tolist(), int(rng.integers(1, 7)), 2, 0.06)
+        objects = rng.integers(
+            len(self._world.subjects), size=rng.choice(4, p=[0.1, 0.4, 0.3, 0.2])
+        )
+        scene = render_scene(
+            self._world, rng, K, (_SIDE, _SIDE), objects.tolist(), int(rng.integers(1, 7)), 2, 0.06
+        )
         return scene_sample(scene.image, [(i.index, i.box, i.visible) for i in scene.instances])
 
     def losses(self, batch: Batch) -> dict[str, Tensor]:
@@ -66,7 +70,10 @@ class DetectorTask(Task):
         entropy = functional.binary_cross_entropy_with_logits(logits, target, reduction="none")
         own = codes[torch.arange(len(codes), device=codes.device)[:, None], objects[..., 0, 0]]
         centres, log_sizes = decode_boxes(own.movedim(2, -1), x, y)
-        error = 2 * (centres - centre).abs() / size.amax(-1, keepdim=True) + (log_sizes - size.log()).abs()
+        error = (
+            2 * (centres - centre).abs() / size.amax(-1, keepdim=True)
+            + (log_sizes - size.log()).abs()
+        )
         share = bump / bump.sum((2, 3), keepdim=True).clamp_min(1)
         return {
             "centres": (entropy * (logits.sigmoid() - target).square()).sum() / count,
@@ -84,10 +91,10 @@ def _photo_window(frame: LabelledFrame, rng: np.random.Generator) -> Sample:
     M[:, 2] += _SIDE / 2 - centre
     window = cv2.warpAffine(frame.pixels, M, (_SIDE, _SIDE))
     boxes = []
-    for index, rim in frame.rims:
+    for index, rim, visible in frame.rims:
         points = homogeneous(rim) @ M.T
         low, high = points.min(0), points.max(0)
         inside = (high.clip(0, _SIDE) - low.clip(0, _SIDE)).prod() / (high - low).prod()
-        boxes.append((index, np.concatenate([low, high]), float(inside)))
+        boxes.append((index, np.concatenate([low, high]), float(inside) * visible))
     boxes.sort(key=lambda box: -box[2])
     return scene_sample(photograph(to_light(window), rng, 2, strength=0.8), boxes)

@@ -63,10 +63,9 @@ def mixed_precision() -> torch.autocast:
     return torch.autocast("cpu", torch.bfloat16, torch.cpu._is_avx512_bf16_supported())
 
 
-def train(task: Task, minutes: float, folder: Path) -> Effort:
-    """Train until `minutes` are spent, counting those in the folder's checkpoint."""
-    _keep_freed_memory()
-    path, budget, on_gpu = folder / f"{task.name}.pt", minutes * 60, torch.cuda.is_available()
+def train(task: Task, minutes: float, path: Path) -> Effort:
+    """Train until `minutes` are spent, counting those in the checkpoint at `path`."""
+    budget, on_gpu = minutes * 60, torch.cuda.is_available()
     task.to(device(), memory_format=torch.channels_last).train()  # type: ignore[call-overload]
     optimiser = Optimiser(task, task.rate)
     effort = _resume(path, task, optimiser) if path.exists() else Effort()
@@ -92,7 +91,9 @@ def train(task: Task, minutes: float, folder: Path) -> Effort:
             if effort.seconds - saved >= CHECKPOINT_SECONDS or effort.seconds >= budget:
                 means = dict(zip(losses, torch.stack(history).mean(0).tolist(), strict=True))
                 _save(path, task, optimiser, effort, means)
-                status = f"{effort.samples} samples, " + " ".join(f"{k} {v:.3f}" for k, v in means.items())
+                status = f"{effort.samples} samples, " + " ".join(
+                    f"{k} {v:.3f}" for k, v in means.items()
+                )
                 bar.update(row, status=status)
                 if bar.disable:
                     console.print(f"{task.name} {min(effort.seconds / budget, 1):4.0%}  {status}")
@@ -101,11 +102,18 @@ def train(task: Task, minutes: float, folder: Path) -> Effort:
     return effort
 
 
-def _save(path: Path, task: Task, optimiser: Optimiser, effort: Effort, losses: dict[str, float]) -> None:
+def _save(
+    path: Path, task: Task, optimiser: Optimiser, effort: Effort, losses: dict[str, float]
+) -> None:
     if not np.isfinite(list(losses.values())).all():
-        raise TrainingError(f"Training the {task.name} network diverged. Run again to resume from the last checkpoint.")
+        raise TrainingError(
+            f"Training the {task.name} network diverged. Run again to resume from the last checkpoint."
+        )
     with atomic(path) as scratch:
-        torch.save({"task": task.state_dict(), "optimiser": optimiser.state_dict(), **vars(effort)}, scratch)
+        torch.save(
+            {"task": task.state_dict(), "optimiser": optimiser.state_dict(), **vars(effort)},
+            scratch,
+        )
 
 
 def _resume(path: Path, task: Task, optimiser: Optimiser) -> Effort:
@@ -114,12 +122,14 @@ def _resume(path: Path, task: Task, optimiser: Optimiser) -> Effort:
         task.load_state_dict(state["task"])
         optimiser.load_state_dict(state["optimiser"])
     except Exception as error:  # torch raises a different type for each kind of damage
-        raise TrainingError(f"Checkpoint {path} is damaged ({brief(error)}). Delete it to train that network again.") from error
+        raise TrainingError(
+            f"Checkpoint {path} is damaged ({brief(error)}). Delete it to train that network again."
+        ) from error
     console.print(f"{task.name}: resuming after {state['seconds'] / 60:.1f} minutes")
     return Effort(state["seconds"], state["samples"])
 
 
-def _keep_freed_memory() -> None:
+def keep_freed_memory() -> None:
     """glibc returns large blocks to the kernel, and each step then faults its tensors in anew."""
     if platform.libc_ver()[0] == "glibc":
         trim_threshold, mmap_threshold = -1, -3

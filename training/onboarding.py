@@ -1,30 +1,31 @@
-"""Training a bundle's networks from renders, and adapting them to photographs."""
+"""From meshes to trained networks, on renders alone."""
 
-import hashlib
-from collections.abc import Iterable
-from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
-
-import numpy as np
-import torch
 
 from fs6d_edge.networks.detector import Detector
 from fs6d_edge.networks.rotation import RotationNet
 from fs6d_edge.networks.translation import TranslationNet
-from fs6d_edge.synthesis.world import Subject, World
+from fs6d_edge.synthesis.world import World
 from fs6d_edge.training.detector_task import DetectorTask
-from fs6d_edge.training.loop import Task, describe_device, train
+from fs6d_edge.training.job import Trained, train_network
 from fs6d_edge.training.rotation_task import RotationTask
 from fs6d_edge.training.translation_task import TranslationTask
 
+SHARES = {"translation": 0.74, "rotation": 0.1, "detector": 0.16}
 
-def train_on_renders(world, minutes, folder):
+
+def train_on_renders(world: World, minutes: float, folder: Path) -> dict[str, Trained]:
     count = len(world.subjects)
-    translation = TranslationTask(TranslationNet(count, pretrained=True), world, [])
-    train(translation, minutes * 0.74, folder)
-    rotation = RotationNet()
-    rotation.encoder.load_state_dict(translation.net.encoder.state_dict())
-    rotation.viewpoint.load_state_dict(translation.viewpoint.state_dict())
-    train(RotationTask(rotation, translation.viewpoint_loss, world), minutes * 0.1, folder)
-    train(DetectorTask(Detector(count, pretrained=True), world, []), minutes * 0.16, folder)
+    first = TranslationTask(TranslationNet(count, pretrained=True), world, [])
+    translation = train_network(first, minutes * SHARES["translation"], folder)
+    assert first.viewpoint is not None and first.viewpoint_loss is not None
+    net = RotationNet()
+    net.encoder.load_state_dict(first.net.encoder.state_dict())
+    net.viewpoint.load_state_dict(first.viewpoint.state_dict())
+    # These heads fit one encoder: if that is trained further, they start again.
+    heads_folder = folder / f"after-{translation.record['samples']}"
+    second = RotationTask(net, first.viewpoint_loss, world)
+    rotation = train_network(second, minutes * SHARES["rotation"], heads_folder)
+    third = DetectorTask(Detector(count, pretrained=True), world, [])
+    detector = train_network(third, minutes * SHARES["detector"], folder)
+    return {"translation": translation, "rotation": rotation, "detector": detector}

@@ -31,7 +31,9 @@ class Optimiser:
             assert kernel.grad is not None
             matrix.grad = _as_matrix(kernel.grad)
         for optimiser in self._optimisers:
-            optimiser.param_groups[0]["lr"] = self._rate * (min(progress / 0.03, (1 - progress) / 0.97) + 0.005)
+            optimiser.param_groups[0]["lr"] = self._rate * (
+                min(progress / 0.03, (1 - progress) / 0.97) + 0.005
+            )
             optimiser.step()
         for parameter in self._trained:
             parameter.grad = None

@@ -86,13 +86,17 @@ class RotationTask(Task):
             for images, R in render_templates(subject.mesh, count):
                 encoded.append(self._encode(torch.from_numpy(images).to(device())))
                 rotations.append(torch.from_numpy(R).float().to(device()))
-        return torch.cat(encoded).unflatten(0, (-1, count)), torch.cat(rotations).unflatten(0, (-1, count))
+        return torch.cat(encoded).unflatten(0, (-1, count)), torch.cat(rotations).unflatten(
+            0, (-1, count)
+        )
 
     def _with_replays(self, batch: Batch) -> tuple[Tensor, Tensor, Tensor]:
         fresh = {**batch, "image": self._encode(batch["image"])}
         self._memory = [*self._memory[-_MEMORY // len(batch["R"]) :], fresh]
         used = [fresh, *(self._memory[i] for i in torch.randint(len(self._memory), (_REPLAYS,)))]
-        encoded, R, objects = (torch.cat([b[key] for b in used]) for key in ("image", "R", "object"))
+        encoded, R, objects = (
+            torch.cat([b[key] for b in used]) for key in ("image", "R", "object")
+        )
         return encoded, R, objects
 
 

@@ -47,7 +47,9 @@ class TranslationTask(Task):
 
     def sample(self, rng: np.random.Generator) -> Sample:
         if rng.random() < self._real_share:
-            return crop_sample(photo_crop(self._world, rng, self._photos[rng.integers(len(self._photos))]))
+            return crop_sample(
+                photo_crop(self._world, rng, self._photos[rng.integers(len(self._photos))])
+            )
         index = int(rng.integers(len(self._world.subjects)))
         return crop_sample(rendered_crop(self._world, rng, index, rng.random() > _EMPTY_SHARE))
 
@@ -56,11 +58,15 @@ class TranslationTask(Task):
         with mixed_precision():
             out = self.net(batch["image"], objects)
             vectors = self.viewpoint(out.encoded) if self.viewpoint else None
-        xyz, xyz_scale, mask, outline, outline_scale = out.maps.float().flatten(2).split([3, 1, 1, 1, 1], 1)
+        xyz, xyz_scale, mask, outline, outline_scale = (
+            out.maps.float().flatten(2).split([3, 1, 1, 1, 1], 1)
+        )
         seen = (visible > 0.5).float()
         present = (seen.sum(1) > 0).float()
         weight = seen / seen.sum(1, keepdim=True).clamp_min(50) / len(seen)
-        target = self._nearest_equivalent(batch["xyz"].flatten(1, 2).mT, xyz.detach(), seen, objects)
+        target = self._nearest_equivalent(
+            batch["xyz"].flatten(1, 2).mT, xyz.detach(), seen, objects
+        )
         error = (batch["R"] * self.axis_weights @ (xyz - target)).abs().mean(1)
         offset = (out.translation.float() - batch["translation"]).abs() * self.code_weights
         losses = {
@@ -69,14 +75,22 @@ class TranslationTask(Task):
             "regions": 0.1 * self._region_loss(out.regions.float(), target, weight, objects),
             "translation": 3 * (offset.mean(1) * present).mean(),
         }
-        losses["outline"], outline_spread = _outline_losses(outline[:, 0], outline_scale[:, 0], batch["outline"].flatten(1))
-        losses["spread"] = 0.1 * ((_laplace(error, xyz_scale[:, 0]) * weight).sum() + outline_spread)
+        losses["outline"], outline_spread = _outline_losses(
+            outline[:, 0], outline_scale[:, 0], batch["outline"].flatten(1)
+        )
+        losses["spread"] = 0.1 * (
+            (_laplace(error, xyz_scale[:, 0]) * weight).sum() + outline_spread
+        )
         if self.viewpoint_loss and vectors is not None:
             shown = present > 0
-            losses["viewpoint"] = 0.1 * self.viewpoint_loss(vectors[shown], batch["R"][shown], objects[shown])
+            losses["viewpoint"] = 0.1 * self.viewpoint_loss(
+                vectors[shown], batch["R"][shown], objects[shown]
+            )
         return losses
 
-    def _nearest_equivalent(self, target: Tensor, xyz: Tensor, seen: Tensor, objects: Tensor) -> Tensor:
+    def _nearest_equivalent(
+        self, target: Tensor, xyz: Tensor, seen: Tensor, objects: Tensor
+    ) -> Tensor:
         """Of the labellings that the object's symmetries allow, the one nearest the prediction."""
         S, few = self.symmetries[objects].unflatten(1, (-1, 3, 4)), slice(None, None, 13)
         if S.shape[1] == 1:
@@ -88,10 +102,17 @@ class TranslationTask(Task):
 
     def _region_loss(self, logits: Tensor, xyz: Tensor, weight: Tensor, objects: Tensor) -> Tensor:
         side = logits.shape[-1]
-        xyz, weight = (x.unflatten(-1, (2 * side, -1))[..., ::2, ::2].flatten(-2) for x in (xyz, weight))
+        xyz, weight = (
+            x.unflatten(-1, (2 * side, -1))[..., ::2, ::2].flatten(-2) for x in (xyz, weight)
+        )
         anchors = self.anchors[objects]
         labels = (xyz.mT @ anchors.mT - anchors.square().sum(-1)[:, None] / 2).argmax(-1)
-        return 4 * (nn.functional.cross_entropy(logits.flatten(2), labels, reduction="none") * weight).sum()
+        return (
+            4
+            * (
+                nn.functional.cross_entropy(logits.flatten(2), labels, reduction="none") * weight
+            ).sum()
+        )
 
 
 def _outline_losses(outline: Tensor, log_scale: Tensor, target: Tensor) -> tuple[Tensor, Tensor]:

@@ -40,4 +40,6 @@ class ViewpointLoss(nn.Module):
         same = torch.einsum("bi,bsij->bsj", R[:, 2], self.symmetries[objects].unflatten(1, (-1, 3)))
         nearness = (same @ self.directions.T).amax(1)
         target = (nearness / _LABEL_WIDTH**2).softmax(1)
-        return functional.kl_div((logits / _TEMPERATURE).log_softmax(1), target, reduction="batchmean")
+        return functional.kl_div(
+            (logits / _TEMPERATURE).log_softmax(1), target, reduction="batchmean"
+        )

@@ -13,6 +13,8 @@ class Backend(Protocol):
     name: str
     precision: Precision
 
-    def run(self, graphs: Sequence[str], feeds: Mapping[str, Array], wanted: Sequence[str]) -> dict[str, Array]:
+    def run(
+        self, graphs: Sequence[str], feeds: Mapping[str, Array], wanted: Sequence[str]
+    ) -> dict[str, Array]:
         """Run `graphs` in order, each seeing the feeds and the outputs of those before it."""
         ...

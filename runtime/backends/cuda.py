@@ -13,7 +13,9 @@ class Cuda:
         try:
             self.api: Any = importlib.import_module("cuda.bindings.runtime")
         except ImportError as error:
-            raise BackendError("The CUDA bindings are not installed. Run `pip install cuda-bindings`.") from error
+            raise BackendError(
+                "The CUDA bindings are not installed. Run `pip install cuda-bindings`."
+            ) from error
         try:
             status, count = self.api.cudaGetDeviceCount()
         except RuntimeError:  # the bindings found no CUDA library to load
@@ -24,7 +26,9 @@ class Cuda:
     def call(self, function: str, *arguments: Any) -> Any:
         status, *values = getattr(self.api, function)(*arguments)
         if int(status):
-            raise BackendError(f"{function} failed with {status.name}. Check the GPU's free memory and driver.")
+            raise BackendError(
+                f"{function} failed with {status.name}. Check the GPU's free memory and driver."
+            )
         return values[0] if values else None
 
     def describe(self) -> str:

@@ -35,25 +35,39 @@ class DeviceBackend(ABC):
         constants = {name: codebook[name] for name in CODEBOOK_TENSORS}
         self._fixed = axis_sizes({name: array.shape for name, array in constants.items()})
         greatest = bounding_sizes(self._fixed["objects"])[2] | self._fixed
-        self.buffers = {name: self._allocate(name, spec.shape(greatest)) for name, spec in TENSORS.items()}
+        self.buffers = {
+            name: self._allocate(name, spec.shape(greatest)) for name, spec in TENSORS.items()
+        }
         self.run((), constants, ())
 
     @abstractmethod
     def enqueue(self, graph: str, sizes: Mapping[str, int]) -> None:
         """Launch a graph on the stream, reading and writing `buffers`, without waiting."""
 
-    def run(self, graphs: Sequence[str], feeds: Mapping[str, Array], wanted: Sequence[str]) -> dict[str, Array]:
+    def run(
+        self, graphs: Sequence[str], feeds: Mapping[str, Array], wanted: Sequence[str]
+    ) -> dict[str, Array]:
         sizes = self._fixed | axis_sizes({name: array.shape for name, array in feeds.items()})
         kinds = self.cuda.api.cudaMemcpyKind
         for name, array in feeds.items():
             staged = self._staged(name, array.shape)
             staged[...] = array
-            self._copy(self.buffers[name].address, staged.ctypes.data, staged.nbytes, kinds.cudaMemcpyHostToDevice)
+            self._copy(
+                self.buffers[name].address,
+                staged.ctypes.data,
+                staged.nbytes,
+                kinds.cudaMemcpyHostToDevice,
+            )
         for graph in graphs:
             self.enqueue(graph, sizes)
         results = {name: self._staged(name, TENSORS[name].shape(sizes)) for name in wanted}
         for name, staged in results.items():
-            self._copy(staged.ctypes.data, self.buffers[name].address, staged.nbytes, kinds.cudaMemcpyDeviceToHost)
+            self._copy(
+                staged.ctypes.data,
+                self.buffers[name].address,
+                staged.nbytes,
+                kinds.cudaMemcpyDeviceToHost,
+            )
         self.cuda.call("cudaStreamSynchronize", self.stream)
         return {name: staged.copy() for name, staged in results.items()}
 
@@ -63,7 +77,9 @@ class DeviceBackend(ABC):
     def _staged(self, name: str, shape: tuple[int, ...]) -> Array:
         staging = self.buffers[name].staging
         if math.prod(shape) > staging.size:
-            raise BackendError(f"Tensor {name} of shape {shape} is larger than its GPU buffer. Send smaller batches.")
+            raise BackendError(
+                f"Tensor {name} of shape {shape} is larger than its GPU buffer. Send smaller batches."
+            )
         return staging[: math.prod(shape)].reshape(shape)
 
     def _allocate(self, name: str, shape: tuple[int, ...]) -> Buffer:

@@ -15,21 +15,29 @@ PROVIDER, MEMORY = "CUDAExecutionProvider", "cuda"
 
 def require_provider() -> None:
     if PROVIDER not in onnxruntime.get_available_providers():
-        raise BackendError("This ONNX Runtime has no CUDA provider. Uninstall onnxruntime, then install onnxruntime-gpu.")
+        raise BackendError(
+            "This ONNX Runtime has no CUDA provider. Uninstall onnxruntime, then install onnxruntime-gpu."
+        )
 
 
 class OnnxCudaBackend(DeviceBackend):
     name = "cuda"
 
-    def __init__(self, graphs: Mapping[str, bytes], precision: Precision, codebook: Mapping[str, Array]) -> None:
+    def __init__(
+        self, graphs: Mapping[str, bytes], precision: Precision, codebook: Mapping[str, Array]
+    ) -> None:
         super().__init__(precision, codebook)
         self._device = self.cuda.call("cudaGetDevice")
         onnxruntime.preload_dlls()  # finds the CUDA and cuDNN that pip installed
         options = {"device_id": str(self._device), "user_compute_stream": str(self.stream)}
-        self._sessions = {name: open_session(name, model, PROVIDER, options) for name, model in graphs.items()}
+        self._sessions = {
+            name: open_session(name, model, PROVIDER, options) for name, model in graphs.items()
+        }
         # ONNX Runtime falls back to the CPU without raising.
         if any(PROVIDER not in session.get_providers() for session in self._sessions.values()):
-            raise BackendError("ONNX Runtime could not start CUDA. Install the CUDA and cuDNN versions that onnxruntime-gpu needs.")
+            raise BackendError(
+                "ONNX Runtime could not start CUDA. Install the CUDA and cuDNN versions that onnxruntime-gpu needs."
+            )
         self._options = onnxruntime.RunOptions()
         self._options.add_run_config_entry("disable_synchronize_execution_providers", "1")
 
@@ -43,4 +51,6 @@ class OnnxCudaBackend(DeviceBackend):
         try:
             session.run_with_iobinding(binding, self._options)
         except RuntimeError as error:
-            raise BackendError(f"The {graph} graph failed on CUDA ({brief(error)}). Try another --backend.") from error
+            raise BackendError(
+                f"The {graph} graph failed on CUDA ({brief(error)}). Try another --backend."
+            ) from error

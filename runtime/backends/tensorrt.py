@@ -25,7 +25,9 @@ def import_tensorrt() -> Any:
         except ImportError:
             continue
         if tuple(map(int, module.__version__.split(".")[:2])) < (10, 3) and name == "tensorrt":
-            raise BackendError(f"TensorRT {module.__version__} is too old. Install 10.3 or later (JetPack 6.1 or later).")
+            raise BackendError(
+                f"TensorRT {module.__version__} is too old. Install 10.3 or later (JetPack 6.1 or later)."
+            )
         return module
     raise BackendError(
         "TensorRT is not installed. On an RTX card run `pip install tensorrt-rtx-cu13 cuda-bindings`; "
@@ -42,12 +44,16 @@ def logger(trt: Any) -> Any:
 class TensorRtBackend(DeviceBackend):
     name = "tensorrt"
 
-    def __init__(self, plans: Mapping[str, bytes], precision: Precision, codebook: Mapping[str, Array]) -> None:
+    def __init__(
+        self, plans: Mapping[str, bytes], precision: Precision, codebook: Mapping[str, Array]
+    ) -> None:
         super().__init__(precision, codebook)
         self._trt = import_tensorrt()
         self._runtime = self._trt.Runtime(logger(self._trt))
         self._engines = {graph: self._deserialise(graph, plan) for graph, plan in plans.items()}
-        self._contexts = {graph: self._bind(graph, engine) for graph, engine in self._engines.items()}
+        self._contexts = {
+            graph: self._bind(graph, engine) for graph, engine in self._engines.items()
+        }
         self._shapes: dict[tuple[str, str], tuple[int, ...]] = {}
 
     def enqueue(self, graph: str, sizes: Mapping[str, int]) -> None:
@@ -57,20 +63,30 @@ class TensorRtBackend(DeviceBackend):
             # Setting a shape makes TensorRT plan the launch again.
             if self._shapes.get((graph, name)) != shape:
                 if not context.set_input_shape(name, shape):
-                    raise BackendError(f"The {graph} engine refused {name} of shape {shape}. Run `fs6d-edge engines --rebuild`.")
+                    raise BackendError(
+                        f"The {graph} engine refused {name} of shape {shape}. Run `fs6d-edge engines --rebuild`."
+                    )
                 self._shapes[graph, name] = shape
         if not context.execute_async_v3(self.stream):
-            raise BackendError(f"The {graph} engine failed to launch. Check the GPU's free memory, or try another --backend.")
+            raise BackendError(
+                f"The {graph} engine failed to launch. Check the GPU's free memory, or try another --backend."
+            )
 
     def _deserialise(self, graph: str, plan: bytes) -> Any:
         engine = self._runtime.deserialize_cuda_engine(plan)
         if engine is None:
-            raise StaleEngineError(f"TensorRT cannot load the {graph} engine on this GPU. Try another --backend.")
+            raise StaleEngineError(
+                f"TensorRT cannot load the {graph} engine on this GPU. Try another --backend."
+            )
         names = [engine.get_tensor_name(i) for i in range(engine.num_io_tensors)]
         found = {name: np.dtype(self._trt.nptype(engine.get_tensor_dtype(name))) for name in names}
         spec = GRAPHS[graph]
-        if found != {name: TENSORS[name].dtype(self.precision) for name in spec.inputs + spec.outputs}:
-            raise StaleEngineError(f"The {graph} engine's tensors are not the graph's. Run `fs6d-edge engines --rebuild`.")
+        if found != {
+            name: TENSORS[name].dtype(self.precision) for name in spec.inputs + spec.outputs
+        }:
+            raise StaleEngineError(
+                f"The {graph} engine's tensors are not the graph's. Run `fs6d-edge engines --rebuild`."
+            )
         return engine
 
     def _bind(self, graph: str, engine: Any) -> Any:
@@ -79,5 +95,7 @@ class TensorRtBackend(DeviceBackend):
             raise BackendError(f"TensorRT cannot start the {graph} engine. Free some GPU memory.")
         for name in GRAPHS[graph].inputs + GRAPHS[graph].outputs:
             if not context.set_tensor_address(name, self.buffers[name].address):
-                raise BackendError(f"The {graph} engine refused a buffer for {name}. Run `fs6d-edge engines --rebuild`.")
+                raise BackendError(
+                    f"The {graph} engine refused a buffer for {name}. Run `fs6d-edge engines --rebuild`."
+                )
         return context

@@ -1,0 +1,38 @@
+"""fs6d-edge codebook"""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from fs6d_edge.cli import common
+from fs6d_edge.core.bundle import Bundle
+
+
+def codebook(
+    bundle: common.BundleArgument,
+    views: Annotated[
+        int | None, typer.Option(help="Rebuild with this many views of each object.")
+    ] = None,
+    dims: Annotated[int | None, typer.Option(help="Rebuild with this many PCA dimensions.")] = None,
+    output: Annotated[
+        Path | None, typer.Option("--output", "-o", help="[default: rewrite BUNDLE]")
+    ] = None,
+    overwrite: common.OverwriteOption = False,
+) -> None:
+    """Show a bundle's codebooks or, with --views, --dims or -o, rebuild them. Engines stay valid."""
+    loaded = Bundle.load(bundle)
+    if (views, dims, output) != (None, None, None):
+        common.refuse_existing(overwrite, output)
+        from fs6d_edge.cli.delivery import deliver
+        from fs6d_edge.training.assembly import finish, with_codebook
+
+        _, old_views, old_dims = loaded.arrays("codebook")["codebook_codes"].shape
+        sizes = old_views if views is None else views, old_dims if dims is None else dims
+        loaded, trials = finish(with_codebook(loaded, *sizes))
+        deliver(loaded, trials, output or bundle, remedy="Give more --views or --dims.")
+    arrays = loaded.arrays("codebook")
+    objects, count, width = arrays["codebook_codes"].shape
+    megabytes = sum(array.nbytes for array in arrays.values()) / objects / 1e6
+    rows = [(part.name, str(count), str(width), f"{megabytes:.2f}") for part in loaded.parts]
+    common.print_table(("object", "views", "dims", "MB"), rows)

@@ -1,0 +1,60 @@
+"""Options and printing that the commands share."""
+
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from fs6d_edge.backends import BackendName
+from fs6d_edge.core.errors import InputError
+from fs6d_edge.core.graphs import Precision
+
+BundleArgument = Annotated[Path, typer.Argument(help="A .fs6d bundle.")]
+BundleOption = Annotated[
+    Path, typer.Option(help="A .fs6d bundle.  [default: the demo object]", show_default=False)
+]
+BackendOption = Annotated[BackendName, typer.Option(help="auto takes the fastest that works.")]
+PrecisionOption = Annotated[
+    Precision | None, typer.Option(help="[default: fp16 on a GPU, fp32 on a CPU]")
+]
+RefineOption = Annotated[bool, typer.Option(help="--no-refine gives the two branches' own pose.")]
+OverwriteOption = Annotated[
+    bool, typer.Option("--overwrite", help="Replace existing output files.")
+]
+MeshesArgument = Annotated[
+    list[Path], typer.Argument(help="PLY, OBJ, STL or GLB files, or a BOP models folder.")
+]
+UnitsOption = Annotated[
+    str | None, typer.Option(help="The meshes' unit: mm, cm, m or in. GLB and BOP state theirs.")
+]
+BackgroundsOption = Annotated[
+    Path | None, typer.Option(help="A folder of your own photographs, without the objects.")
+]
+DistanceOption = Annotated[
+    tuple[float, float] | None,
+    typer.Option(
+        metavar="NEAR FAR", help="Working range in metres.  [default: 1.8 to 12 diameters]"
+    ),
+]
+
+
+def say(message: str) -> None:
+    """Everything but results goes to standard error."""
+    typer.echo(message, err=True)
+
+
+def refuse_existing(overwrite: bool, *paths: Path | None) -> None:
+    for path in paths:
+        if path and path.is_dir():
+            raise InputError(f"{path} is a folder. Give a file name.")
+        if path and path.exists() and not overwrite:
+            raise InputError(f"{path} already exists. Give another name, or --overwrite.")
+
+
+def print_table(columns: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
+    """Plain and never wrapped, so that it survives a pipe."""
+    lines = [columns, *rows]
+    widths = [max(map(len, cells)) for cells in zip(*lines, strict=True)]
+    for first, *rest in lines:
+        typer.echo("  ".join([first.ljust(widths[0]), *map(str.rjust, rest, widths[1:])]))

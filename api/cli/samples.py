@@ -1,0 +1,31 @@
+"""fs6d-edge samples"""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from fs6d_edge.cli import common
+from fs6d_edge.core.images import write_image
+
+
+def samples(
+    meshes: common.MeshesArgument,
+    output: Annotated[Path, typer.Option("--output", "-o", help="The PNG or JPEG to write.")],
+    units: common.UnitsOption = None,
+    distance: common.DistanceOption = None,
+    backgrounds: common.BackgroundsOption = None,
+    overwrite: common.OverwriteOption = False,
+) -> None:
+    """Draw a sheet of the pictures that onboard would train on."""
+    common.refuse_existing(overwrite, output)
+    from fs6d_edge.synthesis.contact_sheet import contact_sheet
+    from fs6d_edge.synthesis.world import World
+    from fs6d_edge.training.subjects import load_subjects
+
+    subjects = load_subjects(meshes, units, distance)
+    write_image(output, contact_sheet(World(subjects, 160, seed=0, backgrounds=backgrounds)))
+    common.say(
+        f"Wrote {output}: "
+        + "; ".join(f"{s.part.name}, {s.part.describe_size()}" for s in subjects)
+    )

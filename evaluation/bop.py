@@ -1,0 +1,165 @@
+"""Datasets in BOP's layout. Its millimetres become metres here."""
+
+import json
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from fs6d_edge.core.arrays import Array
+from fs6d_edge.core.camera import Camera
+from fs6d_edge.core.errors import Fs6dError, InputError, brief
+from fs6d_edge.core.geometry import rigid
+from fs6d_edge.core.images import list_images
+from fs6d_edge.core.parts import Mesh, Part
+from fs6d_edge.synthesis.meshes import load_part
+from fs6d_edge.synthesis.symmetry import from_models_info
+
+# BOP does not score an instance of which less can be seen.
+LEAST_VISIBLE = 0.1
+
+
+@dataclass(frozen=True)
+class Truth:
+    bop_id: int
+    T_camera_object: Array
+    box: Array | None  # x0, y0, x1, y1
+    visible: float
+
+
+@dataclass(frozen=True)
+class Frame:
+    scene: int
+    image: int
+    path: Path
+    camera: Camera
+    truths: list[Truth]
+    targets: dict[int, int]  # how many instances of each object are to be found
+
+
+def read_split(dataset: Path, split: str) -> list[Frame]:
+    """All labelled frames or, for the test split of a dataset with a targets file, those in it."""
+    scenes = sorted(path.parent for path in (dataset / split).glob("*/scene_gt.json"))
+    if not scenes:
+        splits = sorted({path.parts[-3] for path in dataset.glob("*/*/scene_gt.json")})
+        remedy = (
+            f"Give --split {' or '.join(splits)}." if splits else "Give a dataset in BOP's layout."
+        )
+        raise InputError(f"{dataset / split} holds no labelled scenes. {remedy}")
+    frames = [frame for scene in scenes for frame in _read_scene(scene)]
+    listed = dataset / "test_targets_bop19.json"
+    if not split.startswith("test") or not listed.exists():
+        return frames
+    targets: dict[tuple[int, int], dict[int, int]] = {}
+    with _reading(listed):
+        for row in _read_json(listed):
+            targets.setdefault((row["scene_id"], row["im_id"]), {})[row["obj_id"]] = row[
+                "inst_count"
+            ]
+    return [
+        replace(f, targets=targets[f.scene, f.image])
+        for f in frames
+        if (f.scene, f.image) in targets
+    ]
+
+
+def read_models_info(folder: Path) -> dict[int, dict[str, Any]]:
+    with _reading(folder / "models_info.json"):
+        return {int(key): entry for key, entry in _read_json(folder / "models_info.json").items()}
+
+
+def model_path(folder: Path, bop_id: int) -> Path:
+    return folder / f"obj_{bop_id:06d}.ply"
+
+
+def load_model(path: Path, units: str | None) -> tuple[Part, Mesh]:
+    """Any mesh. One in a BOP models folder gets its id and symmetries, and is in millimetres."""
+    folder = path.parent
+    info = read_models_info(folder) if (folder / "models_info.json").exists() else {}
+    bop_id = next((key for key in info if model_path(folder, key) == path), None)
+    if bop_id is None:
+        return load_part(path, units)
+    if units not in (None, "mm"):
+        raise InputError(
+            f"{path} is a BOP model, in mm, but --units is {units}. Leave --units out."
+        )
+    part, mesh = load_part(path, "mm")
+    return replace(part, bop_id=bop_id, symmetries=from_models_info(info[bop_id])), mesh
+
+
+def match_parts(parts: list[Part], dataset: Path, frames: list[Frame]) -> dict[int, int]:
+    """The bundle's index for each of the dataset's objects that it holds."""
+    present = sorted({truth.bop_id for frame in frames for truth in frame.truths})
+    ids = {part.bop_id: index for index, part in enumerate(parts)}
+    if list(ids) == [None] and len(parts) == len(present) == 1:
+        ids = {present[0]: 0}
+    matched = {bop_id: ids[bop_id] for bop_id in present if bop_id in ids}
+    if not matched:
+        raise InputError(
+            f"None of {', '.join(part.name for part in parts)} is among the objects of {dataset} "
+            f"(ids {present}). Onboard from the dataset's models folder."
+        )
+    # Ids repeat between datasets, and labels for another mesh would teach wrong poses.
+    info = (
+        read_models_info(dataset / "models")
+        if (dataset / "models/models_info.json").exists()
+        else {}
+    )
+    for bop_id, index in matched.items():
+        part = parts[index]
+        diameter = info.get(bop_id, {}).get("diameter", part.diameter_m * 1000)
+        if abs(diameter / 1000 / part.diameter_m - 1) > 0.02:
+            raise InputError(
+                f"Object {bop_id} of {dataset} is {diameter:.1f} mm across and the bundle's {part.name} "
+                f"is {part.diameter_m * 1000:.1f} mm. Onboard from the dataset's models folder."
+            )
+    return matched
+
+
+def _read_scene(folder: Path) -> list[Frame]:
+    pictures = list_images(folder / "gray" if (folder / "gray").is_dir() else folder / "rgb")
+    paths = {int(path.stem): path for path in pictures if path.stem.isdigit()}
+    labels, cameras = (_read_json(folder / f"scene_{name}.json") for name in ("gt", "camera"))
+    details = _read_json(extra) if (extra := folder / "scene_gt_info.json").exists() else {}
+    frames = []
+    with _reading(folder):
+        for key in sorted(labels, key=int):
+            if int(key) not in paths:
+                raise InputError(
+                    f"Frame {key} of {folder} has labels and no image. Restore it, or remove its labels."
+                )
+            infos = details.get(key, [{}] * len(labels[key]))
+            truths = [_truth(label, info) for label, info in zip(labels[key], infos, strict=True)]
+            targets = Counter(truth.bop_id for truth in truths if truth.visible >= LEAST_VISIBLE)
+            camera = Camera.from_matrix(np.reshape(cameras[key]["cam_K"], (3, 3)))
+            frames.append(
+                Frame(int(folder.name), int(key), paths[int(key)], camera, truths, targets)
+            )
+    return frames
+
+
+def _truth(label: dict[str, Any], info: dict[str, Any]) -> Truth:
+    T = rigid(np.reshape(label["cam_R_m2c"], (3, 3)), np.reshape(label["cam_t_m2c"], 3) / 1000)
+    x, y, width, height = info.get("bbox_obj", (0, 0, -1, -1))
+    box = np.array([x, y, x + width, y + height], float) if min(width, height) > 0 else None
+    return Truth(int(label["obj_id"]), T, box, info.get("visib_fract", 1.0))
+
+
+def _read_json(path: Path) -> Any:
+    with _reading(path):
+        return json.loads(path.read_bytes())
+
+
+@contextmanager
+def _reading(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except Fs6dError:
+        raise
+    except (OSError, ValueError, LookupError, TypeError, AttributeError) as error:
+        cause = f"{error} is missing" if isinstance(error, KeyError) else brief(error)
+        raise InputError(f"Cannot read {path} ({cause}). Check it against BOP's format.") from error

@@ -1,0 +1,60 @@
+"""The errors of one estimated pose, as BOP defines them."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.spatial import KDTree
+
+from fs6d_edge.core.arrays import Array
+from fs6d_edge.core.geometry import angle_between, dehomogenise, transform
+
+# A pose is right when ADD(-S) is under this share of the diameter.
+TOLERANCE = 0.1
+
+
+@dataclass(frozen=True)
+class Model:
+    """Lengths in any one unit, which the poses share."""
+
+    points: Array
+    diameter: float
+    symmetries: Array  # (s, 4, 4), the identity first
+
+
+@dataclass(frozen=True)
+class Errors:
+    add: float  # ADD, or ADD-S for a symmetric object
+    mssd: float
+    mspd_px: float
+    reprojection_px: float
+    rotation_deg: float
+    sideways: float  # of the model's centre, across the line of sight
+    depth: float  # along it; positive is too far
+
+
+MISSED = Errors(*[np.inf] * 7)
+
+
+def pose_errors(estimate: Array, truth: Array, model: Model, K: Array) -> Errors:
+    """The poses are 4x4. Errors but ADD(-S) are to the nearest symmetric equivalent of the truth."""
+    equivalents = truth @ model.symmetries
+    estimated, true = transform(estimate, model.points), transform(equivalents, model.points)
+    distances = np.linalg.norm(true - estimated, axis=-1)
+    pixels = np.linalg.norm(dehomogenise(true @ K.T) - dehomogenise(estimated @ K.T), axis=-1)
+    add = KDTree(estimated).query(true[0])[0] if len(equivalents) > 1 else distances[0]
+    centre = true[distances.mean(1).argmin()].mean(0)
+    offset, sight = estimated.mean(0) - centre, centre / np.linalg.norm(centre)
+    return Errors(
+        float(add.mean()),
+        float(distances.max(1).min()),
+        float(pixels.max(1).min()),
+        float(pixels.mean(1).min()),
+        float(np.degrees(angle_between(estimate[:3, :3], equivalents[:, :3, :3]).min())),
+        float(np.linalg.norm(np.cross(offset, sight))),
+        float(offset @ sight),
+    )
+
+
+def area_under_curve(errors: Array, limit: float) -> float:
+    """The mean, over thresholds from 0 to `limit`, of the share of errors under the threshold."""
+    return float(np.clip(1 - errors / limit, 0, 1).mean())

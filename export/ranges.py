@@ -1,0 +1,46 @@
+"""Activation ranges. A CPU computes FP16 graphs in FP32, so only these reveal an overflow."""
+
+from collections.abc import Mapping
+
+import numpy as np
+import onnx
+
+from fs6d_edge.core.arrays import Array
+from fs6d_edge.core.errors import TrainingError
+from fs6d_edge.core.graphs import GRAPHS
+from fs6d_edge.export.precision import widen
+from fs6d_edge.runtime.backends.onnx_cpu import open_session
+
+# A quarter of FP16's greatest value, since other frames will go further than those measured.
+LIMIT = 16376.0
+
+
+def record_ranges(
+    name: str, half: bytes, cases: list[Mapping[str, Array]]
+) -> dict[str, list[float]]:
+    """The least and greatest value of each floating-point activation, over FP32 `cases`."""
+    model = widen(half)
+    made = [
+        output
+        for node in model.graph.node
+        if node.op_type != "Constant"
+        for output in node.output
+        if output
+    ]
+    known = {output.name for output in model.graph.output}
+    model.graph.output.extend(onnx.ValueInfoProto(name=n) for n in made if n not in known)
+    session = open_session(name, model.SerializeToString(), "CPUExecutionProvider")
+    ranges: dict[str, list[float]] = {}
+    for case in cases:
+        values = session.run(made, {key: case[key] for key in GRAPHS[name].inputs})
+        for tensor, value in zip(made, values, strict=True):
+            if isinstance(value, np.ndarray) and value.dtype == np.float32 and value.size:
+                low, high = float(value.min()), float(value.max())
+                if not max(-low, high) < LIMIT:
+                    raise TrainingError(
+                        f"{tensor} in the {name} graph reaches {max(-low, high):.3g}, too near FP16's "
+                        "limit. Delete the checkpoints and train again."
+                    )
+                before = ranges.get(tensor, [low, high])
+                ranges[tensor] = [min(before[0], low), max(before[1], high)]
+    return ranges

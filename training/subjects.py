@@ -1,0 +1,65 @@
+"""The objects to train on: from mesh files, into a bundle, and out of one."""
+
+from collections import Counter
+from pathlib import Path
+
+from fs6d_edge.core.bundle import Bundle
+from fs6d_edge.core.errors import InputError
+from fs6d_edge.core.parts import Part
+from fs6d_edge.evaluation.bop import load_model, model_path, read_models_info
+from fs6d_edge.synthesis.world import DEFAULT_DISTANCES, Subject
+
+# In diameters. Nearer, the object overflows the frame; further, it is a few pixels.
+_DISTANCE_LIMITS = (1.0, 40.0)
+
+
+def load_subjects(
+    paths: list[Path], units: str | None, distance_m: tuple[float, float] | None = None
+) -> list[Subject]:
+    """`paths` are mesh files or BOP models folders."""
+    files: list[Path] = []
+    for path in paths:
+        if path.is_dir() and not (path / "models_info.json").exists():
+            raise InputError(
+                f"{path} is a folder without models_info.json. Name the mesh files themselves."
+            )
+        files += (
+            [model_path(path, i) for i in sorted(read_models_info(path))]
+            if path.is_dir()
+            else [path]
+        )
+    if repeated := [
+        name for name, count in Counter(file.stem for file in files).items() if count > 1
+    ]:
+        raise InputError(
+            f"Two meshes are called {repeated[0]}, and objects are named after their files. Rename one."
+        )
+    loaded = [load_model(file, units) for file in files]
+    return [Subject(part, mesh, _distances(part, distance_m)) for part, mesh in loaded]
+
+
+def bundle_of(subjects: list[Subject]) -> Bundle:
+    """A bundle with no networks yet."""
+    bundle = Bundle([s.part for s in subjects], {"distances": [s.distances for s in subjects]})
+    for index, subject in enumerate(subjects):
+        bundle = bundle.with_arrays(f"meshes/{index}", vars(subject.mesh))
+    return bundle
+
+
+def subjects_of(bundle: Bundle) -> list[Subject]:
+    return [
+        Subject(part, bundle.mesh(index), tuple(bundle.notes["distances"][index]))
+        for index, part in enumerate(bundle.parts)
+    ]
+
+
+def _distances(part: Part, distance_m: tuple[float, float] | None) -> tuple[float, float]:
+    if distance_m is None:
+        return DEFAULT_DISTANCES
+    (near, far), (least, most) = distance_m, (limit * part.diameter_m for limit in _DISTANCE_LIMITS)
+    if not least <= near <= far <= most:
+        raise InputError(
+            f"{part.name} cannot be trained for {near:g} to {far:g} m. Give --distance NEAR FAR in "
+            f"metres, between {least:.3g} and {most:.3g}."
+        )
+    return near / part.diameter_m, far / part.diameter_m
