@@ -21,7 +21,7 @@ def blank_codebook(objects: int) -> dict[str, Array]:
 def build_codebook(
     backend: Backend, meshes: list[Mesh], views: int = VIEWS, dims: int = DIMS
 ) -> dict[str, Array]:
-    """The graph's codebook tensors, and "rotations": each view's, from the unit frame to its crop."""
+    """The graph's codebook tensors, and "rotations": from the unit frame to each view's crop."""
     for axis, size in (("views", views), ("dims", dims)):
         least, _, most = AXES[axis]
         if not least <= size <= most:

@@ -114,5 +114,6 @@ class Bundle:
 
 def _damaged(path: str | Path, error: Exception) -> BundleError:
     return BundleError(
-        f"{path} is damaged or not a bundle ({brief(error)}). Copy it again, or make one with `fs6d-edge onboard`."
+        f"{path} is damaged or not a bundle ({brief(error)}). "
+        "Copy it again, or make one with `fs6d-edge onboard`."
     )

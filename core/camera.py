@@ -97,10 +97,13 @@ class Camera:
     def for_frame(self, width: int, height: int) -> "Camera":
         """This camera at a frame's resolution."""
         if not self.width or not self.height:
-            if not (0 < self.cx < width and 0 < self.cy < height):
+            # A real lens's axis is near the middle of its sensor.
+            if max(abs(self.cx / width - 0.5), abs(self.cy / height - 0.5)) > 0.15:
                 raise InputError(
-                    f"The principal point ({self.cx:.0f}, {self.cy:.0f}) is outside the "
-                    f"{width}×{height} frame. Give the calibration's width and height."
+                    f"The principal point ({self.cx:.0f}, {self.cy:.0f}) is far from the middle of "
+                    f"the {width}×{height} frame, so the calibration may be for another "
+                    "resolution. "
+                    "Give its width and height."
                 )
             return self
         if (width, height) == (self.width, self.height):

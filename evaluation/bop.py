@@ -114,7 +114,8 @@ def match_parts(parts: list[Part], dataset: Path, frames: list[Frame]) -> dict[i
         diameter = info.get(bop_id, {}).get("diameter", part.diameter_m * 1000)
         if abs(diameter / 1000 / part.diameter_m - 1) > 0.02:
             raise InputError(
-                f"Object {bop_id} of {dataset} is {diameter:.1f} mm across and the bundle's {part.name} "
+                f"Object {bop_id} of {dataset} is {diameter:.1f} mm across and the bundle's "
+                f"{part.name} "
                 f"is {part.diameter_m * 1000:.1f} mm. Onboard from the dataset's models folder."
             )
     return matched
@@ -130,7 +131,8 @@ def _read_scene(folder: Path) -> list[Frame]:
         for key in sorted(labels, key=int):
             if int(key) not in paths:
                 raise InputError(
-                    f"Frame {key} of {folder} has labels and no image. Restore it, or remove its labels."
+                    f"Frame {key} of {folder} has labels and no image. "
+                    "Restore it, or remove its labels."
                 )
             infos = details.get(key, [{}] * len(labels[key]))
             truths = [_truth(label, info) for label, info in zip(labels[key], infos, strict=True)]

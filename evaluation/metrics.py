@@ -36,7 +36,7 @@ MISSED = Errors(*[np.inf] * 7)
 
 
 def pose_errors(estimate: Array, truth: Array, model: Model, K: Array) -> Errors:
-    """The poses are 4x4. Errors but ADD(-S) are to the nearest symmetric equivalent of the truth."""
+    """Of 4x4 poses. All but ADD(-S) are to the truth's nearest symmetric equivalent."""
     equivalents = truth @ model.symmetries
     estimated, true = transform(estimate, model.points), transform(equivalents, model.points)
     distances = np.linalg.norm(true - estimated, axis=-1)

@@ -48,7 +48,8 @@ def read_results(path: Path) -> list[Result]:
             )
         except ValueError as error:
             raise InputError(
-                f"Line {number} of {path} is not a BOP result. Give {','.join(_COLUMNS)}, in that order."
+                f"Line {number} of {path} is not a BOP result. "
+                f"Give {','.join(_COLUMNS)}, in that order."
             ) from error
     return results
 

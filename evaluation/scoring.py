@@ -44,7 +44,9 @@ class Summary:
 
 def read_model(dataset: Path, bop_id: int) -> Model:
     folder = dataset / "models_eval" if (dataset / "models_eval").is_dir() else dataset / "models"
-    points = np.concatenate([s.vertices for s in read_surfaces(model_path(folder, bop_id))])
+    points = np.concatenate(
+        [s.vertices for s in read_surfaces(model_path(folder, bop_id), materials=False)]
+    )
     entry = read_models_info(folder)[bop_id]
     return Model(points / 1000, entry["diameter"] / 1000, from_models_info(entry, _SYMMETRY_STEPS))
 

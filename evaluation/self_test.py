@@ -82,7 +82,10 @@ def summarise(
         for attempt in trial.attempts
         if calibration.confidence(attempt.estimate.evidence) >= LEAST_CONFIDENCE
     ]
-    line = f"Of the {len(reported)} poses with confidence over {LEAST_CONFIDENCE}, {_share_right(reported):.0%} are right."
+    line = (
+        f"Of the {len(reported)} poses with confidence over {LEAST_CONFIDENCE}, "
+        f"{_share_right(reported):.0%} are right."
+    )
     return {"rows": rows, "confidence": line, "unlearnt": unlearnt}
 
 

@@ -64,8 +64,10 @@ def _figure(outcome: Outcome, part: Part, calibration: Calibration) -> str:
             picture, Camera.from_matrix(outcome.scene.K).project(estimate.outline) * scale + shift
         )
         text += (
-            f": off by {errors.add * part.diameter_m * 1000:.0f} mm and {errors.rotation_deg:.0f}°, "
+            f": off by {errors.add * part.diameter_m * 1000:.0f} mm and "
+            f"{errors.rotation_deg:.0f}°, "
             f"confidence {calibration.confidence(estimate.evidence):.2f}"
         )
     data = base64.b64encode(encode_image(picture, ".jpg")).decode()
-    return f'<figure><img alt="" src="data:image/jpeg;base64,{data}"><figcaption>{escape(text)}</figcaption></figure>'
+    image = f'<img alt="" src="data:image/jpeg;base64,{data}">'
+    return f"<figure>{image}<figcaption>{escape(text)}</figcaption></figure>"

@@ -43,7 +43,8 @@ def ensure_engines(
 def _build(trt: Any, name: str, model: bytes, objects: int, gpu: str | None) -> bytes:
     if gpu is None and trt.__name__ == "tensorrt":
         raise BackendError(
-            "TensorRT needs a GPU to build engines. Without one, install tensorrt-rtx-cu13 in its place."
+            "TensorRT needs a GPU to build engines. "
+            "Without one, install tensorrt-rtx-cu13 in its place."
         )
     builder = trt.Builder(logger(trt))
     # The flag's value differs between TensorRT 10 and 11.
@@ -51,7 +52,8 @@ def _build(trt: Any, name: str, model: bytes, objects: int, gpu: str | None) -> 
     parser = trt.OnnxParser(network, logger(trt))
     if not parser.parse(model):
         raise BackendError(
-            f"TensorRT cannot read the {name} graph: {parser.get_error(0).desc()}. Use another --backend."
+            f"TensorRT cannot read the {name} graph: {parser.get_error(0).desc()}. "
+            "Use another --backend."
         )
     profile = builder.create_optimization_profile()
     for tensor in GRAPHS[name].inputs:
@@ -64,6 +66,7 @@ def _build(trt: Any, name: str, model: bytes, objects: int, gpu: str | None) -> 
     plan = builder.build_serialized_network(network, config) if accepted else None
     if plan is None:
         raise BackendError(
-            f"TensorRT could not build the {name} engine; its message is above. Use another --backend."
+            f"TensorRT could not build the {name} engine; its message is above. "
+            "Use another --backend."
         )
     return bytes(plan)

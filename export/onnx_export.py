@@ -3,6 +3,7 @@
 import copy
 import logging
 import warnings
+from typing import Any
 
 import onnx
 import torch
@@ -58,9 +59,16 @@ def _export(graph: str, module: nn.Module, objects: int) -> bytes:
     with warnings.catch_warnings(), torch.no_grad():
         warnings.simplefilter("ignore")
         program = torch.onnx.export(
-            module, example, input_names=spec.inputs, output_names=spec.outputs, opset_version=OPSET,
-            dynamic_shapes=free, dynamo=True, optimize=False, verbose=False,
-        )  # fmt: skip
+            module,
+            example,
+            input_names=spec.inputs,
+            output_names=spec.outputs,
+            opset_version=OPSET,
+            dynamic_shapes=free,
+            dynamo=True,
+            optimize=False,
+            verbose=False,
+        )
     assert program is not None
     optimizer.inline(program.model)
     optimizer.fold_constants(program.model, input_size_limit=16, onnx_shape_inference=True)
@@ -75,7 +83,8 @@ def _strip(model: onnx.ModelProto) -> None:
     """The exporter records stack traces, with the paths of the machine that it ran on."""
     graph = model.graph
     del graph.value_info[:]
-    for item in (model, graph, *graph.node, *graph.input, *graph.output, *graph.initializer):
+    items: list[Any] = [model, graph, *graph.node, *graph.input, *graph.output, *graph.initializer]
+    for item in items:
         item.ClearField("metadata_props")
         item.ClearField("doc_string")
     model.ir_version = 9

@@ -26,8 +26,10 @@ def check_parity(backend: Backend, reference: Mapping[str, Array]) -> dict[str, 
         errors[graph] = float(np.max([_error(a, b) for a, b in _comparable(found, reference)]))
         if not errors[graph] <= TOLERANCES[backend.precision]:
             raise BackendError(
-                f"The {graph} graph on {backend.name} in {backend.precision} differs from PyTorch by "
-                f"{errors[graph]:.2g}, over {TOLERANCES[backend.precision]}. Try another precision or backend."
+                f"The {graph} graph on {backend.name} in {backend.precision} differs from PyTorch "
+                "by "
+                f"{errors[graph]:.2g}, over {TOLERANCES[backend.precision]}. "
+                "Try another precision or backend."
             )
     return errors
 
@@ -56,6 +58,4 @@ def _comparable(
 
 
 def _error(found: Array, expected: Array) -> float:
-    return float(
-        np.linalg.norm(found.astype(float) - expected) / max(np.linalg.norm(expected), 1e-6)
-    )
+    return float(np.linalg.norm(found.astype(float) - expected) / (np.linalg.norm(expected) + 1e-6))

@@ -1,6 +1,6 @@
 """Activation ranges. A CPU computes FP16 graphs in FP32, so only these reveal an overflow."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 import onnx
@@ -16,7 +16,7 @@ LIMIT = 16376.0
 
 
 def record_ranges(
-    name: str, half: bytes, cases: list[Mapping[str, Array]]
+    name: str, half: bytes, cases: Sequence[Mapping[str, Array]]
 ) -> dict[str, list[float]]:
     """The least and greatest value of each floating-point activation, over FP32 `cases`."""
     model = widen(half)
@@ -38,7 +38,8 @@ def record_ranges(
                 low, high = float(value.min()), float(value.max())
                 if not max(-low, high) < LIMIT:
                     raise TrainingError(
-                        f"{tensor} in the {name} graph reaches {max(-low, high):.3g}, too near FP16's "
+                        f"{tensor} in the {name} graph reaches {max(-low, high):.3g}, too near "
+                        "FP16's "
                         "limit. Delete the checkpoints and train again."
                     )
                 before = ranges.get(tensor, [low, high])

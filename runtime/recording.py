@@ -16,7 +16,7 @@ _CODECS = {".mp4": "mp4v", ".avi": "MJPG"}
 
 @contextmanager
 def recording(path: Path, fps: float) -> Iterator[Callable[[Array], None]]:
-    """Yield the function that adds a frame. The file appears when the block ends without an error."""
+    """Yield the function that adds a frame. The file appears if the block ends well."""
     suffix = path.suffix.lower()
     if suffix not in (*_CODECS, *IMAGE_SUFFIXES):
         raise InputError(f"Cannot record as {path.name}. End the name in .mp4, .avi, .png or .jpg.")

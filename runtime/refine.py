@@ -24,7 +24,7 @@ FROM_RETRIEVAL = (25.0, 12.0, 6.0, 3.5, 2.5)
 FROM_POSE = (3.5,)
 _WIDTH = 2.5
 _OUTLINE_STEPS = 3
-_OUTLINE_WEIGHT = 6.0
+_OUTLINE_WEIGHT = 20.0
 
 
 @dataclass(frozen=True)

@@ -70,7 +70,7 @@ def open_input(where: str) -> Source:
 
 
 def open_camera(device: str, size: tuple[int, int] | None = None) -> Source:
-    """`device` is a path such as /dev/video0, or an index; `size` is the width and height to ask for."""
+    """`device` is a path or an index; `size` is the width and height to ask for."""
     if not device.isdigit() and not Path(device).is_char_device():
         raise InputError(
             f"There is no camera at {device}. Plug it in, or look for it with `ls /dev/video*`."
@@ -82,7 +82,8 @@ def open_camera(device: str, size: tuple[int, int] | None = None) -> Source:
     )
     if not capture.isOpened():
         raise InputError(
-            f"Cannot open camera {device}. Check that it is plugged in and free, and that you are in the video group."
+            f"Cannot open camera {device}. "
+            "Check that it is plugged in and free, and that you are in the video group."
         )
     capture.set(cv2.CAP_PROP_BUFFERSIZE, 1)
     if size:
@@ -113,5 +114,6 @@ def _read(capture: cv2.VideoCapture, name: str, live: bool, fps: float) -> Itera
     # Some containers only estimate their count, from a duration and a rate that may vary.
     if index == 0 or max(index, seconds * fps) < 0.9 * expected - 2:
         raise InputError(
-            f"{name} is damaged: it ends at frame {index} of {expected:.0f}. Copy or record it again."
+            f"{name} is damaged: it ends at frame {index} of {expected:.0f}. "
+            "Copy or record it again."
         )

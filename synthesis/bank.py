@@ -53,7 +53,7 @@ def render_bank(
     """Views from all round, at log-uniform distances given in diameters."""
     rasteriser, spin = Rasteriser(mesh), np.linalg.qr(rng.normal(size=(3, 3)))[0]
     spin *= np.linalg.det(spin)
-    drawn = np.exp(rng.uniform(*np.log(distances), count))
+    drawn = np.exp(rng.uniform(np.log(distances[0]), np.log(distances[1]), count))
     return [
         render_view(rasteriser, R @ spin, float(distance), side)
         for R, distance in zip(sphere_views(count), drawn, strict=True)

@@ -1,6 +1,7 @@
 """Random lights and finishes. Light is linear; pixel values are its square root."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import cv2
 import numpy as np
@@ -24,8 +25,10 @@ class Look:
     gains: Array  # direct, specular, ambient occlusion, interreflection, cos and sin of a turn
 
 
-def smooth_noise(rng: np.random.Generator, cells: int, side: int, channels: int = 1) -> Array:
-    noise = rng.standard_normal((cells, cells, channels), np.float32)
+def smooth_noise(
+    rng: np.random.Generator, cells: int | np.integer[Any], side: int, channels: int = 1
+) -> Array:
+    noise = rng.standard_normal((int(cells), int(cells), channels), np.float32)
     return cv2.resize(noise, (side, side), interpolation=cv2.INTER_CUBIC)
 
 

@@ -22,16 +22,39 @@ DIAMETERS_M = (0.002, 10.0)
 _TEXTURE_SIDE = 768
 
 
-def read_surfaces(path: Path) -> list[Any]:
+class _Companions(trimesh.resolvers.FilePathResolver):  # type: ignore[misc]
+    """Notes the materials and textures that are not found, which trimesh passes over in silence."""
+
+    def __init__(self, path: Path) -> None:
+        super().__init__(str(path))
+        self.missing: list[str] = []
+
+    def get(self, name: str) -> bytes:
+        try:
+            return super().get(name.replace("\\", "/"))
+        except (OSError, ValueError):
+            self.missing.append(name)
+            raise
+
+
+def read_surfaces(path: Path, materials: bool = True) -> list[Any]:
     """The file's triangle meshes, each moved by its node's transform, in the file's units."""
     if not path.is_file():
         raise InputError(f"Mesh {path} does not exist. Check the path.")
     if path.suffix.lower() not in MESH_SUFFIXES:
         raise InputError(f"{path} is not a known kind of mesh. Export it as PLY, OBJ, STL or GLB.")
+    companions = _Companions(path)
     try:
-        pieces = trimesh.load_scene(path, process=False).dump()
+        scene = trimesh.load_scene(
+            path, resolver=companions, process=False, skip_materials=not materials
+        )
+        pieces = scene.dump()
     except Exception as error:  # trimesh's parsers raise whatever the damage trips
         raise InputError(f"Mesh {path} is damaged ({brief(error)}). Export it again.") from error
+    if companions.missing:
+        raise InputError(
+            f"Mesh {path} needs {companions.missing[0]}, which is missing. Put it beside the mesh."
+        )
     surfaces = [p for p in pieces if isinstance(p, trimesh.Trimesh) and len(p.faces)]
     if not surfaces:
         raise InputError(f"Mesh {path} holds no triangles. Export it again, as a surface.")
@@ -57,9 +80,7 @@ def load_part(path: Path, units: str | None) -> tuple[Part, Mesh]:
             f"In {units}, {path} is {diameter * scale * 1000:.4g} mm across, outside 2 mm to 10 m. "
             "Check --units."
         )
-    pieces = [
-        _paint(Mesh.plain((s.vertices - centre) / diameter, s.faces), s, path) for s in surfaces
-    ]
+    pieces = [_paint(Mesh.plain((s.vertices - centre) / diameter, s.faces), s) for s in surfaces]
     mesh = join_meshes(pieces)
     # One flat colour is a CAD program's display colour, not the part's.
     coloured = len(mesh.textures) > 0 or bool(np.ptp(mesh.colours, axis=0).any())
@@ -88,7 +109,7 @@ def _diameter(points: Array) -> float:
     return float(cdist(hull, hull).max())
 
 
-def _paint(mesh: Mesh, surface: Any, path: Path) -> Mesh:
+def _paint(mesh: Mesh, surface: Any) -> Mesh:
     visual = surface.visual
     if visual.kind != "texture":
         return replace(mesh, colours=np.ascontiguousarray(visual.vertex_colors[:, :3]))
@@ -101,7 +122,6 @@ def _paint(mesh: Mesh, surface: Any, path: Path) -> Mesh:
         image = material.image
         colour = material.main_color[:3] if image is None else np.full(3, 255)
     mesh = replace(mesh, colours=np.tile(np.round(colour).astype(np.uint8), (len(mesh.uv), 1)))
-    _refuse_missing_texture(material, image, path)
     if image is None or visual.uv is None or _is_placeholder(image):
         return mesh
     size = (_TEXTURE_SIDE, _TEXTURE_SIDE)
@@ -117,9 +137,3 @@ def _paint(mesh: Mesh, surface: Any, path: Path) -> Mesh:
 def _is_placeholder(image: Any) -> bool:
     """trimesh gives a 2x2 grey image to a mesh that has UVs and no material."""
     return bool(max(image.size) <= 2)
-
-
-def _refuse_missing_texture(material: Any, image: Any, path: Path) -> None:
-    named = getattr(material, "kwargs", {}).get("map_kd")
-    if named and image is None:
-        raise InputError(f"Mesh {path} names a texture that is missing. Put {named} beside it.")

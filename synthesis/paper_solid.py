@@ -111,7 +111,10 @@ def sheet() -> Figure:
     axes.plot([55, 55, 155, 155], [24, 21, 21, 24], color="black", linewidth=0.8)
     axes.text(105, 23, "This bar must measure 100 mm", ha="center", size=9)
     axes.text(105, 262, "fs6d-edge demo object", ha="center", size=13)
-    steps = "Print at 100% (actual size). Cut round the outside, fold with the print facing out, glue the grey tabs inside."
+    steps = (
+        "Print at 100% (actual size). Cut round the outside, fold with the print facing out, "
+        "glue the grey tabs inside."
+    )
     axes.text(105, 14, steps, ha="center", size=8)
     return figure
 

@@ -31,7 +31,7 @@ def render_scene(
     world: World, rng: np.random.Generator, K: Array, shape: tuple[int, int], objects: list[int],
     clutter: int, resolution: float = 1.0, margin: float = 0.0,
 ) -> Scene:  # fmt: skip
-    """`objects` are indices into the world's subjects; their centres keep `margin` from the edges."""
+    """`objects` index the world's subjects; their centres keep `margin` from the edges."""
     scale = K[0, 0] / 600
     canvas = world.backdrop(rng, shape, zoom=1.5 * scale)
     owner = np.full(shape, -1, np.int8)

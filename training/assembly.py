@@ -87,7 +87,7 @@ def _inputs(
 ) -> dict[str, Array]:
     indices = rng.integers(len(world.subjects), size=count).tolist()
     crops = [
-        photo_crop(world, rng, photos[rng.integers(len(photos))])
+        photo_crop(world, rng, photos[int(rng.integers(len(photos)))])
         if photos and n % 2
         else rendered_crop(world, rng, index)
         for n, index in enumerate(indices)

@@ -19,9 +19,9 @@ def calibrate(trials: list[Trial]) -> Calibration:
     add = np.array([attempt.errors.add for attempt in attempts])
     rough = add < _ROUGH
     if rough.sum() < _LEAST_EXAMPLES:  # nothing was learnt, so no pose is to be believed
-        odds = np.zeros((FEATURES + 1, 2))
-        odds[-1] = -5
-        return Calibration(odds, np.zeros((FEATURES + 1, 3)))
+        never = np.zeros((FEATURES + 1, 2))
+        never[-1] = -5
+        return Calibration(never, np.zeros((FEATURES + 1, 3)))
     evidence = np.stack([attempt.estimate.evidence for attempt in attempts])
     odds = [_logistic(evidence, rough), _logistic(evidence[rough], add[rough] < TOLERANCE)]
     errors = [

@@ -3,10 +3,10 @@
 import ctypes
 import os
 import platform
-import time
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from pathlib import Path
+from time import monotonic
 
 import numpy as np
 import torch
@@ -76,14 +76,14 @@ def train(task: Task, minutes: float, path: Path) -> Effort:
     columns = (*Progress.get_default_columns(), TextColumn("{task.fields[status]}"))
     with Progress(*columns, console=console, disable=not console.is_terminal) as bar:
         row = bar.add_task(task.name, total=budget, completed=int(effort.seconds), status="")
-        clock, saved, history = time.monotonic(), effort.seconds, []
+        clock, saved, history = monotonic(), effort.seconds, []
         while effort.seconds < budget:
             batch = {k: v.to(device(), non_blocking=True) for k, v in next(stream).items()}
             losses = task.losses(batch)
             terms = torch.stack(list(losses.values()))
             optimiser.step(terms.sum(), effort.seconds / budget)
             history.append(terms.detach())
-            now = time.monotonic()
+            now = monotonic()
             # A suspended laptop must not use up the budget.
             effort.seconds, clock = effort.seconds + min(now - clock, 10.0), now
             effort.samples += size
@@ -107,7 +107,8 @@ def _save(
 ) -> None:
     if not np.isfinite(list(losses.values())).all():
         raise TrainingError(
-            f"Training the {task.name} network diverged. Run again to resume from the last checkpoint."
+            f"Training the {task.name} network diverged. "
+            "Run again to resume from the last checkpoint."
         )
     with atomic(path) as scratch:
         torch.save(

@@ -52,7 +52,8 @@ def load_photographs(
             R, t = subjects[index].part.as_unit_pose(truth.T_camera_object)
             if not t[2] > 0.9:
                 raise InputError(
-                    f"The label of {frame.path} puts the camera inside the object. Give cam_t_m2c in mm."
+                    f"The label of {frame.path} puts the camera inside the object. "
+                    "Give cam_t_m2c in mm."
                 )
             turn = look_along(t)
             view = render_view(rasterisers[index], turn @ R, float(np.linalg.norm(t)))

@@ -63,13 +63,14 @@ class RotationTask(Task):
         S = self.symmetries[objects].unflatten(1, (-1, 3))
         relative = (R[:, None] @ S)[:, None] @ R_view[:, :, None].mT
         closeness = relative[..., 2, 2].amax(-1).clamp_min(0) ** 8
+        regressed = _rotation_error(relative, cos_sin.view(count, kinds, 2))
         with torch.no_grad():
             error = _rotation_error(relative, tried.view(count, kinds, 2))
         return {
             "viewpoint": 0.5 * self.viewpoint_loss(
                 vectors, torch.cat([R, R_view[:few, 0]]), torch.cat([objects, objects[:few]])
             ),
-            "in-plane": 3 * (_rotation_error(relative, cos_sin.view(count, kinds, 2)) * closeness).mean(),
+            "in-plane": 3 * (regressed * closeness).mean(),
             "verification": _verification_loss(scores, error),
         }  # fmt: skip
 
@@ -101,7 +102,7 @@ class RotationTask(Task):
 
 
 def _rotation_error(relative: Tensor, cos_sin: Tensor) -> Tensor:
-    """Chord (radians, when small) from in-plane turns to the nearest of (..., s, 3, 3) rotations."""
+    """Chord (about radians) from in-plane turns to the nearest of (..., s, 3, 3) rotations."""
     along = relative[..., 0, 0] + relative[..., 1, 1]
     across = relative[..., 1, 0] - relative[..., 0, 1]
     cos_sin = functional.normalize(cos_sin, dim=-1)

@@ -32,7 +32,8 @@ def load_subjects(
         name for name, count in Counter(file.stem for file in files).items() if count > 1
     ]:
         raise InputError(
-            f"Two meshes are called {repeated[0]}, and objects are named after their files. Rename one."
+            f"Two meshes are called {repeated[0]}, and objects are named after their files. "
+            "Rename one."
         )
     loaded = [load_model(file, units) for file in files]
     return [Subject(part, mesh, _distances(part, distance_m)) for part, mesh in loaded]

@@ -20,7 +20,7 @@ def codebook(
     ] = None,
     overwrite: common.OverwriteOption = False,
 ) -> None:
-    """Show a bundle's codebooks or, with --views, --dims or -o, rebuild them. Engines stay valid."""
+    """Show a bundle's codebooks or, with --views, --dims or -o, rebuild them."""
     loaded = Bundle.load(bundle)
     if (views, dims, output) != (None, None, None):
         common.refuse_existing(overwrite, output)

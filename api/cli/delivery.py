@@ -25,7 +25,8 @@ def deliver(bundle: Bundle, trials: list[Trial], output: Path, remedy: str = _TR
     write_bytes(page, render_page(summary, trials, bundle.parts, calibration).encode())
     if summary["unlearnt"]:
         raise TrainingError(
-            f"Failed to learn {', '.join(summary['unlearnt'])} (see {page}), so no bundle was written. {remedy}"
+            f"Failed to learn {', '.join(summary['unlearnt'])} (see {page}), so no bundle was "
+            f"written. {remedy}"
         )
     bundle.save(output)
     say(f"Wrote {output} ({output.stat().st_size / 1e6:.1f} MB) and {page}")

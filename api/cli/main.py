@@ -44,7 +44,8 @@ def main() -> None:
         say(f"error: {error}")
     except OSError as error:
         say(
-            f"error: {brief(error)}{f': {error.filename}' if error.filename else ''}. Check the disk and its permissions."
+            f"error: {brief(error)}{f': {error.filename}' if error.filename else ''}. "
+            "Check the disk and its permissions."
         )
     except ModuleNotFoundError as error:
         if (error.name or "").split(".")[0] not in _TRAINING_PACKAGES:

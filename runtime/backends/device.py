@@ -78,7 +78,8 @@ class DeviceBackend(ABC):
         staging = self.buffers[name].staging
         if math.prod(shape) > staging.size:
             raise BackendError(
-                f"Tensor {name} of shape {shape} is larger than its GPU buffer. Send smaller batches."
+                f"Tensor {name} of shape {shape} is larger than its GPU buffer. "
+                "Send smaller batches."
             )
         return staging[: math.prod(shape)].reshape(shape)
 
@@ -86,7 +87,7 @@ class DeviceBackend(ABC):
         dtype = TENSORS[name].dtype(self.precision)
         size = math.prod(shape) * dtype.itemsize
         host = self._acquire("cudaMallocHost", "cudaFreeHost", size)
-        staging = np.frombuffer((ctypes.c_uint8 * size).from_address(host), dtype)
+        staging = np.ctypeslib.as_array((ctypes.c_uint8 * size).from_address(host)).view(dtype)
         return Buffer(self._acquire("cudaMalloc", "cudaFree", size), staging)
 
     def _acquire(self, create: str, destroy: str, *arguments: int) -> int:

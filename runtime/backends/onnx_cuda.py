@@ -16,7 +16,8 @@ PROVIDER, MEMORY = "CUDAExecutionProvider", "cuda"
 def require_provider() -> None:
     if PROVIDER not in onnxruntime.get_available_providers():
         raise BackendError(
-            "This ONNX Runtime has no CUDA provider. Uninstall onnxruntime, then install onnxruntime-gpu."
+            "This ONNX Runtime has no CUDA provider. "
+            "Uninstall onnxruntime, then install onnxruntime-gpu."
         )
 
 
@@ -36,7 +37,8 @@ class OnnxCudaBackend(DeviceBackend):
         # ONNX Runtime falls back to the CPU without raising.
         if any(PROVIDER not in session.get_providers() for session in self._sessions.values()):
             raise BackendError(
-                "ONNX Runtime could not start CUDA. Install the CUDA and cuDNN versions that onnxruntime-gpu needs."
+                "ONNX Runtime could not start CUDA. "
+                "Install the CUDA and cuDNN versions that onnxruntime-gpu needs."
             )
         self._options = onnxruntime.RunOptions()
         self._options.add_run_config_entry("disable_synchronize_execution_providers", "1")

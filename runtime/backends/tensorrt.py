@@ -26,11 +26,13 @@ def import_tensorrt() -> Any:
             continue
         if tuple(map(int, module.__version__.split(".")[:2])) < (10, 3) and name == "tensorrt":
             raise BackendError(
-                f"TensorRT {module.__version__} is too old. Install 10.3 or later (JetPack 6.1 or later)."
+                f"TensorRT {module.__version__} is too old. "
+                "Install 10.3 or later (JetPack 6.1 or later)."
             )
         return module
     raise BackendError(
-        "TensorRT is not installed. On an RTX card run `pip install tensorrt-rtx-cu13 cuda-bindings`; "
+        "TensorRT is not installed. "
+        "On an RTX card run `pip install tensorrt-rtx-cu13 cuda-bindings`; "
         "on a Jetson use JetPack's, through a venv made with --system-site-packages."
     )
 
@@ -64,12 +66,14 @@ class TensorRtBackend(DeviceBackend):
             if self._shapes.get((graph, name)) != shape:
                 if not context.set_input_shape(name, shape):
                     raise BackendError(
-                        f"The {graph} engine refused {name} of shape {shape}. Run `fs6d-edge engines --rebuild`."
+                        f"The {graph} engine refused {name} of shape {shape}. "
+                        "Run `fs6d-edge engines --rebuild`."
                     )
                 self._shapes[graph, name] = shape
         if not context.execute_async_v3(self.stream):
             raise BackendError(
-                f"The {graph} engine failed to launch. Check the GPU's free memory, or try another --backend."
+                f"The {graph} engine failed to launch. "
+                "Check the GPU's free memory, or try another --backend."
             )
 
     def _deserialise(self, graph: str, plan: bytes) -> Any:
@@ -85,7 +89,8 @@ class TensorRtBackend(DeviceBackend):
             name: TENSORS[name].dtype(self.precision) for name in spec.inputs + spec.outputs
         }:
             raise StaleEngineError(
-                f"The {graph} engine's tensors are not the graph's. Run `fs6d-edge engines --rebuild`."
+                f"The {graph} engine's tensors are not the graph's. "
+                "Run `fs6d-edge engines --rebuild`."
             )
         return engine
 
@@ -96,6 +101,7 @@ class TensorRtBackend(DeviceBackend):
         for name in GRAPHS[graph].inputs + GRAPHS[graph].outputs:
             if not context.set_tensor_address(name, self.buffers[name].address):
                 raise BackendError(
-                    f"The {graph} engine refused a buffer for {name}. Run `fs6d-edge engines --rebuild`."
+                    f"The {graph} engine refused a buffer for {name}. "
+                    "Run `fs6d-edge engines --rebuild`."
                 )
         return context

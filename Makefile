@@ -1,0 +1,44 @@
+PYTHON ?= python3
+PRECISION ?= fp16
+DATA ?= ../shared/data
+VENV ?= .venv
+BIN := $(VENV)/bin
+
+.PHONY: demo test lint engines bundles
+
+demo: $(VENV)/.base
+	$(BIN)/fs6d-edge run --input api/demo/clip.mp4 --intrinsics api/demo/camera.yaml \
+		--output build/demo/poses.jsonl --record build/demo/overlay.mp4 --overwrite
+	@echo "Wrote build/demo/overlay.mp4 and build/demo/poses.jsonl"
+
+test: lint
+	$(BIN)/pytest
+
+# mypy and import-linter cannot follow package-dir, so they read a tree of links to the source.
+lint: $(VENV)/.dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/pip install -q --no-deps --upgrade --target build/lint -e . --config-settings editable_mode=strict
+	MYPYPATH=$$(echo build/__editable__*) $(BIN)/mypy -p fs6d_edge
+	PYTHONPATH=$$(echo build/__editable__*) $(BIN)/lint-imports
+
+engines: $(VENV)/.base
+	$(BIN)/fs6d-edge engines --precision $(PRECISION) $(if $(BUNDLE),--bundle "$(BUNDLE)")
+
+bundles: $(VENV)/.train
+	$(BIN)/python -m fs6d_edge.training.reference_bundles assemble weights "$(DATA)" build/bundles
+
+$(BIN)/pip:
+	$(PYTHON) -m venv $(VENV)
+
+$(VENV)/.base: pyproject.toml | $(BIN)/pip
+	$(BIN)/pip install -q -e .
+	touch $@
+
+$(VENV)/.train: pyproject.toml | $(BIN)/pip
+	$(BIN)/pip install -q -e ".[train]"
+	touch $@ $(VENV)/.base
+
+$(VENV)/.dev: pyproject.toml | $(BIN)/pip
+	$(BIN)/pip install -q -e ".[dev]"
+	touch $@ $(VENV)/.train $(VENV)/.base

@@ -1,0 +1,99 @@
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from fs6d_edge import DEMO_BUNDLE, Camera, PoseEstimator
+from fs6d_edge.core.bundle import Bundle
+from fs6d_edge.runtime.sources import open_input
+
+DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
+
+
+@pytest.fixture(autouse=True)
+def own_engine_cache(tmp_path, monkeypatch):
+    monkeypatch.setattr("fs6d_edge.export.engines.cache_folder", lambda: tmp_path / "engines")
+
+
+@pytest.fixture(scope="session")
+def data():
+    if not DATA.is_dir():
+        pytest.skip("needs the test data in ../shared/data")
+    return DATA
+
+
+@pytest.fixture(scope="session")
+def demo():
+    return Bundle.load(DEMO_BUNDLE)
+
+
+@pytest.fixture(scope="session")
+def camera():
+    return Camera.load(DEMO_BUNDLE.with_name("camera.yaml"))
+
+
+@pytest.fixture(scope="session")
+def clip():
+    return [frame.rgb for frame in open_input(str(DEMO_BUNDLE.with_name("clip.mp4")))]
+
+
+@pytest.fixture(scope="session")
+def estimator(camera):
+    return PoseEstimator(DEMO_BUNDLE, camera, backend="cpu")
+
+
+@pytest.fixture(scope="session")
+def opengl():
+    """The module that renders with pyrender. CI must have it."""
+    try:
+        from tests.rendering import renderer
+
+        renderer.pyrender.OffscreenRenderer(8, 8).delete()
+    except Exception as error:
+        if os.environ.get("CI"):
+            raise
+        pytest.skip(f"needs OpenGL through EGL (libegl1, libgl1-mesa-dri): {error}")
+    return renderer
+
+
+@pytest.fixture(scope="session")
+def demo_dataset(opengl, tmp_path_factory):
+    from tests.rendering.clip import desk
+    from tests.rendering.dataset import write_dataset
+
+    return write_dataset(tmp_path_factory.mktemp("dataset"), [desk(n) for n in range(4)], 20)
+
+
+@pytest.fixture(scope="session")
+def world(demo):
+    from fs6d_edge.synthesis.world import World
+    from fs6d_edge.training.subjects import subjects_of
+
+    return World(subjects_of(demo), views=48, seed=3)
+
+
+@pytest.fixture(params=range(20))
+def rng(request):
+    """Runs a property test once for each of twenty seeds."""
+    return np.random.default_rng(request.param)
+
+
+@pytest.fixture
+def cli(tmp_path):
+    """Runs the installed command in an empty folder."""
+
+    def run(*arguments, status=0, prelude=""):
+        program = f"{prelude}\nfrom fs6d_edge.cli.main import main; main()"
+        done = subprocess.run(
+            [sys.executable, "-c", program, *map(str, arguments)],
+            capture_output=True, text=True, cwd=tmp_path, timeout=600,
+            env=os.environ | {"XDG_CACHE_HOME": str(tmp_path / "cache")},
+        )  # fmt: skip
+        assert done.returncode == status, done.stderr
+        assert "Traceback" not in done.stderr
+        return done
+
+    return run

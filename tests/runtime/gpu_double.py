@@ -1,0 +1,161 @@
+"""Test doubles for CUDA and TensorRT. They execute the real graphs with ONNX Runtime on the CPU.
+
+"Device" memory is host memory, and the stream is a queue that runs only when it is waited on, so a
+read before the wait gives garbage, as on a GPU.
+"""
+
+import ctypes
+import enum
+from types import SimpleNamespace
+
+import numpy as np
+import onnxruntime
+
+Status = enum.IntEnum("Status", {"cudaSuccess": 0, "cudaErrorMemoryAllocation": 2})
+OK, TO_DEVICE, TO_HOST, STREAM = Status.cudaSuccess, 1, 2, 77
+DTYPES = {"uint8": "u1", "int32": "i4", "float16": "f2", "float": "f4"}
+
+
+class CudaRuntime:
+    cudaMemcpyKind = SimpleNamespace(
+        cudaMemcpyHostToDevice=TO_DEVICE, cudaMemcpyDeviceToHost=TO_HOST
+    )
+
+    def __init__(self):
+        self.device, self.pinned, self.queue, self.calls = {}, {}, [], []
+        self.free_bytes, self.name = 1 << 30, b"Test Double"
+
+    def array(self, address, shape, dtype):
+        size = int(np.prod(shape)) * np.dtype(dtype).itemsize
+        assert size <= len(self.device[address]), "the buffer is too small"
+        return self.device[address][:size].view(dtype).reshape(shape)
+
+    def drain(self):
+        while self.queue:
+            self.queue.pop(0)()
+
+    def _allocate(self, pool, size):
+        self.calls.append("allocate")
+        self.free_bytes -= size
+        if self.free_bytes < 0:
+            return Status.cudaErrorMemoryAllocation, 0
+        block = np.full(size, 0xFF, np.uint8)
+        pool[block.ctypes.data] = block
+        return OK, block.ctypes.data
+
+    def cudaMalloc(self, size):
+        return self._allocate(self.device, size)
+
+    def cudaMallocHost(self, size):
+        return self._allocate(self.pinned, size)
+
+    def cudaFree(self, address):
+        del self.device[address]
+        return (OK,)
+
+    def cudaFreeHost(self, address):
+        del self.pinned[address]
+        return (OK,)
+
+    def cudaMemcpyAsync(self, target, source, size, kind, stream):
+        into, out_of = (
+            (self.device, self.pinned) if kind == TO_DEVICE else (self.pinned, self.device)
+        )
+        assert stream == STREAM and size <= min(len(into[target]), len(out_of[source]))
+        self.calls.append("upload" if kind == TO_DEVICE else "download")
+        self.queue.append(lambda: ctypes.memmove(target, source, size))
+        return (OK,)
+
+    def cudaStreamSynchronize(self, stream):
+        self.calls.append("wait")
+        self.drain()
+        return (OK,)
+
+    def cudaStreamCreate(self):
+        return OK, STREAM
+
+    def cudaStreamDestroy(self, stream):
+        return (OK,)
+
+    def cudaGetDeviceCount(self):
+        return OK, 1
+
+    def cudaGetDevice(self):
+        return OK, 0
+
+    def cudaGetDeviceProperties(self, device):
+        return OK, SimpleNamespace(name=self.name + b"\0\0", major=8, minor=7)
+
+
+class Runtime:
+    """A plan is the ONNX model itself."""
+
+    def __init__(self, cuda):
+        self._cuda = cuda
+
+    def deserialize_cuda_engine(self, plan):
+        try:
+            return Engine(self._cuda, onnxruntime.InferenceSession(plan))
+        except Exception:
+            return None
+
+
+class Engine:
+    def __init__(self, cuda, session):
+        self._cuda, self._session = cuda, session
+        self._tensors = session.get_inputs() + session.get_outputs()
+        self.num_io_tensors = len(self._tensors)
+
+    def get_tensor_name(self, index):
+        return self._tensors[index].name
+
+    def get_tensor_dtype(self, name):
+        return next(DTYPES[t.type[7:-1]] for t in self._tensors if t.name == name)
+
+    def create_execution_context(self):
+        return Context(self)
+
+
+class Context:
+    def __init__(self, engine):
+        self._engine, self._shapes, self._addresses = engine, {}, {}
+
+    def set_input_shape(self, name, shape):
+        self._shapes[name] = shape
+        return True
+
+    def set_tensor_address(self, name, address):
+        self._addresses[name] = address
+        return True
+
+    def execute_async_v3(self, stream):
+        engine, cuda, shapes = self._engine, self._engine._cuda, dict(self._shapes)
+        assert stream == STREAM and len(self._addresses) == engine.num_io_tensors
+
+        def execute():
+            feeds = {
+                n: cuda.array(self._addresses[n], s, engine.get_tensor_dtype(n))
+                for n, s in shapes.items()
+            }
+            outputs = zip(
+                engine._session.get_outputs(), engine._session.run(None, feeds), strict=True
+            )
+            for tensor, value in outputs:
+                cuda.array(self._addresses[tensor.name], value.shape, value.dtype)[...] = value
+
+        cuda.calls.append("launch")
+        cuda.queue.append(execute)
+        return True
+
+
+class TensorRt:
+    __name__, __version__, nptype = "tensorrt", "10.3.0", np.dtype
+
+    class Logger:
+        ERROR = 1
+
+        def __init__(self, severity):
+            pass
+
+    def __init__(self, cuda):
+        self.Runtime = lambda logger: Runtime(cuda)

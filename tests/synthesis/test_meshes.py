@@ -1,0 +1,75 @@
+import numpy as np
+import pytest
+import trimesh
+from PIL import Image
+
+from fs6d_edge import Fs6dError
+from fs6d_edge.synthesis import paper_solid
+from fs6d_edge.synthesis.meshes import load_part
+from fs6d_edge.synthesis.symmetry import from_models_info
+from fs6d_edge.synthesis.templates import render_templates
+
+
+@pytest.mark.parametrize("suffix", ["ply", "obj", "stl", "glb"])
+def test_size_and_origin_are_the_files(tmp_path, suffix):
+    trimesh.creation.box((10, 20, 20)).apply_translation((500, 0, -70)).export(
+        tmp_path / f"p.{suffix}"
+    )
+    part, mesh = load_part(tmp_path / f"p.{suffix}", "mm")
+    assert part.diameter_m == pytest.approx(0.03) and np.allclose(part.centre_m, [0.5, 0, -0.07])
+    assert np.allclose(mesh.vertices.max(0), [1 / 6, 1 / 3, 1 / 3]) and not part.coloured
+
+
+@pytest.mark.parametrize(
+    ("name", "units", "extent_m", "coloured"),
+    [
+        ("ycb/006_mustard_bottle/textured.obj", "m", (0.0972, 0.0666, 0.1913), True),
+        ("ycb/ycb_mustard_textured_metres.glb", None, (0.0972, 0.0666, 0.1913), True),
+        ("ycb/ycb_power_drill_mm.stl", "mm", (0.1842, 0.1875, 0.0573), False),
+        ("ycb/ycb_power_drill_vertexcolour_mm.ply", "mm", (0.1842, 0.1875, 0.0573), True),
+        ("cad/featuretype.STL", "in", (0.127, 0.0635, 0.0349), False),
+        ("cad/CesiumMilkTruck.glb", None, (4.869, 2.583, 2.792), True),
+    ],
+)
+def test_real_meshes_load_with_their_size_and_colours(data, name, units, extent_m, coloured):
+    part, mesh = load_part(data / "meshes" / name, units)
+    assert part.extent_m == pytest.approx(extent_m, rel=2e-3) and part.coloured == coloured
+    assert (np.ptp(next(render_templates(mesh, 8))[0], axis=-1).max() > 30) == coloured
+
+
+def test_units_are_never_guessed(tmp_path):
+    trimesh.creation.box((10, 20, 30)).export(tmp_path / "p.stl")
+    with pytest.raises(Fs6dError, match="--units"):
+        load_part(tmp_path / "p.stl", None)
+    with pytest.raises(Fs6dError, match="outside 2 mm to 10 m"):
+        load_part(tmp_path / "p.stl", "m")
+
+
+def test_a_missing_texture_is_an_error(tmp_path):
+    visual = trimesh.visual.TextureVisuals(
+        np.random.default_rng(0).random((8, 2)), image=Image.new("RGB", (8, 8), "red")
+    )
+    box = trimesh.creation.box()
+    trimesh.Trimesh(box.vertices, box.faces, visual=visual).export(tmp_path / "p.obj")
+    assert load_part(tmp_path / "p.obj", "m")[1].textures[0, 0, 0].tolist() == [255, 0, 0]
+    (texture,) = tmp_path.glob("*.png")
+    texture.unlink()
+    with pytest.raises(Fs6dError, match=texture.name):
+        load_part(tmp_path / "p.obj", "m")
+
+
+def test_a_continuous_symmetry_keeps_its_axis_still():
+    symmetries = from_models_info(
+        {"symmetries_continuous": [{"axis": [0, 0, 2], "offset": [50, 0, 0]}]}
+    )
+    assert len(symmetries) == 72 and np.allclose(symmetries[0], np.eye(4))
+    assert np.allclose(symmetries @ [0.05, 0, 0.3, 1], [0.05, 0, 0.3, 1])
+
+
+def test_the_demo_sheet_folds_into_the_demo_bundles_mesh(demo):
+    flat, solid = np.array(paper_solid.unfold()), paper_solid.mesh()
+    folded = solid.vertices.reshape(6, 4, 3) * 1000
+    lengths = [np.linalg.norm(f[:, None] - f[:, :, None], axis=-1) for f in (flat, folded)]
+    assert np.allclose(*lengths) and solid.volume > 0
+    assert (flat.min((0, 1)) > 15).all() and (paper_solid.PAGE - flat.max((0, 1)) > 15).all()
+    assert np.allclose(demo.parts[0].extent_m, solid.extents)

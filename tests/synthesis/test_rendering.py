@@ -1,0 +1,38 @@
+import numpy as np
+
+from fs6d_edge.core.crop import pixel_centres
+from fs6d_edge.core.geometry import dehomogenise
+from fs6d_edge.synthesis import paper_solid
+from fs6d_edge.synthesis.crops import rendered_crop
+from fs6d_edge.synthesis.rasteriser import ALPHA, Rasteriser
+from fs6d_edge.synthesis.scenes import render_scene
+from tests.helpers import random_rotation
+
+
+def test_the_rasteriser_agrees_with_pyrender(opengl, demo):
+    K, rng = np.array([[400, 0, 70.3], [0, 380, 60.6], [0, 0, 1]]), np.random.default_rng(0)
+    renderer = opengl.Renderer(paper_solid.mesh(), K, (128, 128))
+    renderer.scene.ambient_light = np.ones(3)
+    for lamp in renderer.lamps:
+        lamp.light.intensity = 0
+    for _ in range(4):
+        R, t = random_rotation(rng), np.array([-0.1, 0.05, 4])
+        theirs, cover = renderer.render(demo.parts[0].from_unit_pose(R, t), np.zeros((128, 128, 3)))
+        ours = Rasteriser(demo.mesh(0)).gbuffer(R, t, K, 128)
+        assert np.abs(ours[..., ALPHA] / 255 - cover).sum() < 0.015 * cover.sum()
+        assert np.abs(ours[..., :3] - theirs.astype(int))[cover == 1].mean() < 8
+
+
+def test_a_crops_xyz_labels_project_onto_their_own_pixels(world, rng):
+    crop = rendered_crop(world, rng, 0)
+    inside = crop.whole > 0.99
+    projected = dehomogenise(crop.xyz[inside] @ crop.R.T + crop.t) * crop.camera.focal
+    assert np.abs(projected - pixel_centres(128)[inside]).mean() * 64 < 0.2
+    assert (crop.visible <= crop.whole + 1e-6).all() and crop.image.dtype == np.uint8
+
+
+def test_a_scenes_boxes_are_those_of_its_poses(world, rng):
+    K = np.array([[500, 0, 300], [0, 500, 250], [0, 0, 1.0]])
+    (instance,) = render_scene(world, rng, K, (480, 640), [0], clutter=3).instances
+    pixels = dehomogenise((world.subjects[0].mesh.vertices @ instance.R.T + instance.t) @ K.T)
+    assert np.allclose(instance.box, [*pixels.min(0), *pixels.max(0)], atol=2)

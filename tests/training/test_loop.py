@@ -1,0 +1,57 @@
+import numpy as np
+import pytest
+import torch
+
+from fs6d_edge import Fs6dError
+from fs6d_edge.training import loop
+
+
+class Copying(loop.Task):
+    name, batch_size, rate = "copying", 8, 0.02
+
+    def __init__(self, die_at=None, scale=1.0):
+        super().__init__()
+        self.net, self.die_at, self.scale, self.seen = torch.nn.Conv2d(48, 48, 1), die_at, scale, []
+
+    def sample(self, rng):
+        return {"x": rng.standard_normal((48, 2, 2), np.float32)}
+
+    def losses(self, batch):
+        if len(self.seen) == self.die_at:
+            raise KeyboardInterrupt
+        loss = (self.net(batch["x"]) - batch["x"]).square().mean() * self.scale
+        self.seen.append(loss.item())
+        return {"copy": loss}
+
+
+@pytest.fixture(autouse=True)
+def a_second_a_step(monkeypatch):
+    monkeypatch.setattr(loop, "monotonic", iter(range(10**6)).__next__)
+
+
+def test_training_learns_and_stops_at_its_budget(tmp_path):
+    task = Copying()
+    assert loop.train(task, 3, tmp_path / "c.pt") == loop.Effort(180, 180 * 8)
+    assert task.seen[-1] < task.seen[0] / 20
+
+
+def test_a_killed_run_resumes_from_its_last_checkpoint(tmp_path):
+    first, second = Copying(die_at=100), Copying()
+    with pytest.raises(KeyboardInterrupt):
+        loop.train(first, 3, tmp_path / "c.pt")
+    assert loop.train(second, 3, tmp_path / "c.pt").seconds == 180
+    assert len(second.seen) == 90 and second.seen[0] < first.seen[0] / 5
+
+
+def test_divergence_is_an_error_that_spares_the_checkpoint(tmp_path):
+    loop.train(Copying(), 0.5, tmp_path / "c.pt")
+    good = (tmp_path / "c.pt").read_bytes()
+    with pytest.raises(Fs6dError, match="diverged"):
+        loop.train(Copying(scale=np.nan), 2, tmp_path / "c.pt")
+    assert (tmp_path / "c.pt").read_bytes() == good
+
+
+def test_a_damaged_checkpoint_is_named(tmp_path):
+    (tmp_path / "c.pt").write_text("junk")
+    with pytest.raises(Fs6dError, match=r"c\.pt is damaged"):
+        loop.train(Copying(), 1, tmp_path / "c.pt")
