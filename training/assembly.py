@@ -23,6 +23,7 @@ from fs6d_edge.runtime.pipeline import Pipeline
 from fs6d_edge.synthesis.crops import Photo, photo_crop, rendered_crop
 from fs6d_edge.synthesis.world import World
 from fs6d_edge.training.calibration import calibrate
+from fs6d_edge.training.hardware import tune_process
 from fs6d_edge.training.job import Trained
 from fs6d_edge.training.loop import console
 from fs6d_edge.training.subjects import subjects_of
@@ -54,6 +55,7 @@ def finish(
 ) -> tuple[Bundle, list[Trial]]:
     """Check the graphs, then calibrate and test on renders that training has not seen."""
     console.print("Checking the graphs against PyTorch, and calibrating confidence")
+    tune_process()
     subjects = subjects_of(bundle)
     world = World(subjects, max(40, frames // len(subjects)), seed=1)
     bundle = _checked(bundle, world, photos)

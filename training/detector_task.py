@@ -15,7 +15,8 @@ from fs6d_edge.synthesis.backdrops import to_light
 from fs6d_edge.synthesis.scenes import render_scene
 from fs6d_edge.synthesis.sensor import photograph
 from fs6d_edge.synthesis.world import FOCALS_PX, World
-from fs6d_edge.training.loop import Task, mixed_precision
+from fs6d_edge.training.hardware import mixed_precision
+from fs6d_edge.training.loop import Task
 from fs6d_edge.training.samples import Batch, Sample, scene_sample
 
 _SIDE = 160

@@ -15,7 +15,8 @@ from torch import nn
 from fs6d_edge.core.bundle import Bundle
 from fs6d_edge.core.errors import InputError, brief
 from fs6d_edge.synthesis.world import Subject, World
-from fs6d_edge.training.loop import Task, console, describe_device, keep_freed_memory, train
+from fs6d_edge.training.hardware import describe_device, tune_process
+from fs6d_edge.training.loop import Task, console, train
 
 
 @dataclass(frozen=True)
@@ -36,7 +37,7 @@ def training_world(subjects: list[Subject], minutes: float, backgrounds: Path | 
     """As many views as the budget can use, in at most 4 GB."""
     views = int(max(200, min(4000, minutes * 400, 24000 / len(subjects))))
     console.print(f"Rendering {views} views of each object; training on {describe_device()}")
-    keep_freed_memory()
+    tune_process()
     return World(subjects, views, seed=0, backgrounds=backgrounds)
 
 

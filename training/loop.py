@@ -1,8 +1,5 @@
 """The one training loop: a budget in minutes, checkpoints, and resumption after a kill."""
 
-import ctypes
-import os
-import platform
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from pathlib import Path
@@ -16,6 +13,7 @@ from torch import Tensor, nn
 
 from fs6d_edge.core.errors import TrainingError, brief
 from fs6d_edge.core.files import atomic
+from fs6d_edge.training.hardware import device, sample_workers
 from fs6d_edge.training.optimiser import Optimiser
 from fs6d_edge.training.samples import Batch, Sample, batches
 
@@ -46,23 +44,6 @@ class Effort:
     samples: int = 0
 
 
-def device() -> torch.device:
-    return torch.device("cuda" if torch.cuda.is_available() else "cpu")
-
-
-def describe_device() -> str:
-    if torch.cuda.is_available():
-        return torch.cuda.get_device_name()
-    return f"{platform.machine()} CPU, {torch.get_num_threads()} thread(s)"
-
-
-def mixed_precision() -> torch.autocast:
-    """bf16 where the hardware has it; emulated, it is slower than FP32."""
-    if torch.cuda.is_available():
-        return torch.autocast("cuda", torch.bfloat16, torch.cuda.is_bf16_supported(False))
-    return torch.autocast("cpu", torch.bfloat16, torch.cpu._is_avx512_bf16_supported())
-
-
 def train(task: Task, minutes: float, path: Path) -> Effort:
     """Train until `minutes` are spent, counting those in the checkpoint at `path`."""
     budget, on_gpu = minutes * 60, torch.cuda.is_available()
@@ -70,9 +51,7 @@ def train(task: Task, minutes: float, path: Path) -> Effort:
     optimiser = Optimiser(task, task.rate)
     effort = _resume(path, task, optimiser) if path.exists() else Effort()
     size = task.batch_size * (8 if on_gpu else 1)
-    # A sample costs an eighth of its training step on a CPU, so workers pay only beside a GPU.
-    workers = max(1, min((os.cpu_count() or 2) - 1, 16)) if on_gpu else 0
-    stream = batches(task.sample, size, effort.samples, workers)
+    stream = batches(task.sample, size, effort.samples, sample_workers())
     columns = (*Progress.get_default_columns(), TextColumn("{task.fields[status]}"))
     with Progress(*columns, console=console, disable=not console.is_terminal) as bar:
         row = bar.add_task(task.name, total=budget, completed=int(effort.seconds), status="")
@@ -128,12 +107,3 @@ def _resume(path: Path, task: Task, optimiser: Optimiser) -> Effort:
         ) from error
     console.print(f"{task.name}: resuming after {state['seconds'] / 60:.1f} minutes")
     return Effort(state["seconds"], state["samples"])
-
-
-def keep_freed_memory() -> None:
-    """glibc returns large blocks to the kernel, and each step then faults its tensors in anew."""
-    if platform.libc_ver()[0] == "glibc":
-        trim_threshold, mmap_threshold = -1, -3
-        libc = ctypes.CDLL(None)
-        libc.mallopt(trim_threshold, 1 << 30)
-        libc.mallopt(mmap_threshold, 1 << 25)

@@ -5,23 +5,32 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
+from fs6d_edge.training.hardware import has_bf16
+
 
 class Optimiser:
     def __init__(self, model: nn.Module, rate: float) -> None:
         trained = [p for p in model.parameters() if p.requires_grad]
         kernels = [m.weight for m in model.modules() if isinstance(m, nn.Conv2d)]
-        self._kernels = [k for k in kernels if k.requires_grad and min(k.shape[:2]) >= 48]
+        inner = [k for k in kernels if k.requires_grad and min(k.shape[:2]) >= 48]
+        self._kernels = inner if has_bf16() else []  # Muon always computes in bf16
         self._rate, self._trained = rate, trained
         others = [p for p in trained if not any(p is k for k in self._kernels)]
         # Muon takes matrices. These share their memory with the kernels.
         self._matrices = [_as_matrix(k.data) for k in self._kernels]
-        self._optimisers = [
-            torch.optim.AdamW(others, rate, betas=(0.9, 0.99), weight_decay=0.02, fused=True),
-            torch.optim.Muon(
-                self._matrices, rate, weight_decay=0.05, momentum=0.9, ns_steps=4,
+        self._optimisers: list[torch.optim.Optimizer] = [
+            torch.optim.AdamW(others, rate, betas=(0.9, 0.99), weight_decay=0.02, fused=True)
+        ]
+        if self._matrices:
+            muon = torch.optim.Muon(
+                self._matrices,
+                rate,
+                weight_decay=0.05,
+                momentum=0.9,
+                ns_steps=4,
                 adjust_lr_fn="match_rms_adamw",
-            ),
-        ]  # fmt: skip
+            )
+            self._optimisers.append(muon)
 
     def step(self, loss: Tensor, progress: float) -> None:
         """`progress` runs from 0 to 1: a short warm-up, then a straight fall to nearly zero."""

@@ -12,7 +12,7 @@ from fs6d_edge.export.onnx_export import stored_weights
 from fs6d_edge.export.reference import blank_network
 from fs6d_edge.training.assembly import finish, with_networks
 from fs6d_edge.training.job import Trained
-from fs6d_edge.training.loop import console, keep_freed_memory
+from fs6d_edge.training.loop import console
 from fs6d_edge.training.subjects import bundle_of, load_subjects
 
 app = typer.Typer(pretty_exceptions_enable=False)
@@ -21,7 +21,6 @@ app = typer.Typer(pretty_exceptions_enable=False)
 @app.command()
 def assemble(weights: Path, data: Path, output: Path) -> None:
     """Build every bundle in WEIGHTS/bundles.json. One with a base changes only what it lists."""
-    keep_freed_memory()
     built: dict[str, Bundle] = {}
     for name, recipe in json.loads((weights / "bundles.json").read_bytes()).items():
         base = (

@@ -15,7 +15,8 @@ from fs6d_edge.networks.rotation import RotationNet
 from fs6d_edge.synthesis.crops import rendered_crop
 from fs6d_edge.synthesis.templates import render_templates
 from fs6d_edge.synthesis.world import World
-from fs6d_edge.training.loop import Task, device, mixed_precision
+from fs6d_edge.training.hardware import device, mixed_precision
+from fs6d_edge.training.loop import Task
 from fs6d_edge.training.samples import Batch, Sample
 from fs6d_edge.training.symmetries import symmetry_table
 from fs6d_edge.training.viewpoint_loss import ViewpointLoss

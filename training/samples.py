@@ -1,5 +1,6 @@
 """Pictures turned into the arrays that the losses need, in endless batches."""
 
+import sys
 from collections.abc import Callable, Iterator
 from typing import Any
 
@@ -52,8 +53,16 @@ def scene_sample(image: Array, boxes: list[tuple[int, Array, float]]) -> Sample:
 
 
 def batches(sampler: Sampler, size: int, seed: int, workers: int) -> Iterator[Batch]:
-    on_gpu = torch.cuda.is_available()
-    return iter(DataLoader(_Stream(sampler, seed), size, num_workers=workers, pin_memory=on_gpu))
+    # Forked workers share the world's gigabytes, where spawned ones would each get a copy.
+    start = "fork" if workers and sys.platform == "linux" else None
+    loader = DataLoader(
+        _Stream(sampler, seed),
+        size,
+        num_workers=workers,
+        pin_memory=torch.cuda.is_available(),
+        multiprocessing_context=start,
+    )
+    return iter(loader)
 
 
 class _Stream(IterableDataset[Sample]):

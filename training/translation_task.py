@@ -11,7 +11,8 @@ from fs6d_edge.networks.translation import REGIONS, TranslationNet
 from fs6d_edge.networks.viewpoint import ViewpointHead
 from fs6d_edge.synthesis.crops import Photo, photo_crop, rendered_crop
 from fs6d_edge.synthesis.world import World
-from fs6d_edge.training.loop import Task, mixed_precision
+from fs6d_edge.training.hardware import mixed_precision
+from fs6d_edge.training.loop import Task
 from fs6d_edge.training.samples import Batch, Sample, crop_sample
 from fs6d_edge.training.symmetries import symmetry_table
 from fs6d_edge.training.viewpoint_loss import ViewpointLoss

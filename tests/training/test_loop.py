@@ -55,3 +55,11 @@ def test_a_damaged_checkpoint_is_named(tmp_path):
     (tmp_path / "c.pt").write_text("junk")
     with pytest.raises(Fs6dError, match=r"c\.pt is damaged"):
         loop.train(Copying(), 1, tmp_path / "c.pt")
+
+
+def test_training_learns_without_bf16_and_with_sample_workers(tmp_path, monkeypatch):
+    monkeypatch.setattr("fs6d_edge.training.optimiser.has_bf16", lambda: False)
+    monkeypatch.setattr(loop, "sample_workers", lambda: 2)
+    task = Copying()
+    loop.train(task, 3, tmp_path / "c.pt")
+    assert task.seen[-1] < task.seen[0] / 20

@@ -1,0 +1,45 @@
+"""What training runs on, and how to get the most from it."""
+
+import ctypes
+import os
+import platform
+
+import cv2
+import torch
+
+
+def device() -> torch.device:
+    return torch.device("cuda" if torch.cuda.is_available() else "cpu")
+
+
+def describe_device() -> str:
+    if torch.cuda.is_available():
+        return torch.cuda.get_device_name()
+    return f"{platform.machine()} CPU, {torch.get_num_threads()} thread(s)"
+
+
+def has_bf16() -> bool:
+    """Emulated, it is far slower than FP32."""
+    if torch.cuda.is_available():
+        return torch.cuda.is_bf16_supported(including_emulation=False)
+    return torch.cpu._is_avx512_bf16_supported()
+
+
+def mixed_precision() -> torch.autocast:
+    return torch.autocast(device().type, torch.bfloat16, has_bf16())
+
+
+def sample_workers() -> int:
+    """On a CPU a sample costs a sixth of its training step, so workers pay only beside a GPU."""
+    return max(1, min((os.cpu_count() or 2) - 1, 16)) if torch.cuda.is_available() else 0
+
+
+def tune_process() -> None:
+    # Samples are too small to share out, and OpenCV's threads would compete with torch's.
+    cv2.setNumThreads(1)
+    # glibc returns large blocks to the kernel, and each step then faults its arrays in anew.
+    if platform.libc_ver()[0] == "glibc":
+        trim_threshold, mmap_threshold = -1, -3
+        libc = ctypes.CDLL(None)
+        libc.mallopt(trim_threshold, 1 << 30)
+        libc.mallopt(mmap_threshold, 1 << 25)
