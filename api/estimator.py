@@ -13,6 +13,7 @@ from fs6d_edge.core.graphs import Precision
 from fs6d_edge.runtime.confidence import Calibration
 from fs6d_edge.runtime.pipeline import Pipeline
 from fs6d_edge.runtime.poses import LEAST_CONFIDENCE, Pose, as_poses
+from fs6d_edge.runtime.steadying import Steadier
 
 DEMO_BUNDLE = Path(__file__).parent / "demo" / "demo.fs6d"
 _LEAST_SIDE = 32
@@ -51,6 +52,7 @@ class PoseEstimator:
             refine,
         )
         self._calibration = Calibration.from_arrays(loaded.arrays("calibration"))
+        self._steadier = Steadier(loaded.parts)
         self._pipeline = Pipeline(loaded, open_backend(loaded, backend, precision))
         self.backend, self.precision = self._pipeline.backend.name, self._pipeline.backend.precision
 
@@ -69,6 +71,7 @@ class PoseEstimator:
             )
         camera = self.camera.for_frame(rgb.shape[1], rgb.shape[0])
         estimates = self._pipeline.find(np.ascontiguousarray(rgb), camera)
-        return as_poses(
+        poses = as_poses(
             estimates, self.parts, self._calibration, camera, self.min_confidence, self._refine
         )
+        return self._steadier.steady(poses)

@@ -16,10 +16,11 @@ from fs6d_edge.core.arrays import Array
 from fs6d_edge.core.errors import BundleError, brief
 from fs6d_edge.core.files import atomic
 from fs6d_edge.core.parts import Mesh, Part
+from fs6d_edge.core.symmetry import Symmetry
 
 FORMAT = 1
 _MANIFEST = "manifest.json"
-_PART_ARRAYS = ("centre_m", "extent_m", "symmetries")
+_PART_ARRAYS = ("centre_m", "extent_m")
 _DAMAGE = (
     zipfile.BadZipFile,
     zlib.error,
@@ -53,10 +54,7 @@ class Bundle:
                         f"to {FORMAT}. Upgrade fs6d-edge."
                     )
                 members = {name: archive.read(name) for name in manifest["members"]}
-            parts = [
-                Part(**entry | {key: np.array(entry[key], float) for key in _PART_ARRAYS})
-                for entry in manifest["objects"]
-            ]
+            parts = [_read_part(entry) for entry in manifest["objects"]]
             return cls(parts, manifest["notes"], members, str(path))
         except OSError as error:
             raise BundleError(
@@ -71,6 +69,7 @@ class Bundle:
             "objects": [
                 {key: getattr(part, key) for key in Part.__dataclass_fields__}
                 | {key: getattr(part, key).tolist() for key in _PART_ARRAYS}
+                | {"symmetry": part.symmetry.as_bop()}
                 for part in self.parts
             ],
             "members": sorted(self.members),
@@ -110,6 +109,11 @@ class Bundle:
 
     def with_notes(self, **notes: Any) -> "Bundle":
         return replace(self, notes=self.notes | notes)
+
+
+def _read_part(entry: dict[str, Any]) -> Part:
+    arrays = {key: np.array(entry[key], float) for key in _PART_ARRAYS}
+    return Part(**entry | arrays | {"symmetry": Symmetry.from_bop(entry["symmetry"])})
 
 
 def _damaged(path: str | Path, error: Exception) -> BundleError:

@@ -11,6 +11,7 @@ import numpy as np
 
 from fs6d_edge.core.arrays import Array
 from fs6d_edge.core.geometry import rigid, transform
+from fs6d_edge.core.symmetry import Symmetry
 
 
 @dataclass(frozen=True)
@@ -45,14 +46,13 @@ class Part:
     extent_m: Array
     coloured: bool  # False: the mesh's colour says nothing of the real part's
     bop_id: int | None = None
-    # (s, 4, 4) in the mesh file's frame, metres; the identity first
-    symmetries: Array = field(default_factory=lambda: np.eye(4)[None])
+    symmetry: Symmetry = field(default_factory=Symmetry)  # in the mesh file's frame, metres
 
     @cached_property
     def unit_symmetries(self) -> Array:
-        """(s, 3, 4), in the unit frame."""
-        moved = transform(self.symmetries, self.centre_m[None])[:, 0] - self.centre_m
-        return np.concatenate([self.symmetries[:, :3, :3], moved[..., None] / self.diameter_m], 2)
+        """(s, 4, 4), in the unit frame."""
+        scale = 1 / self.diameter_m
+        return self.symmetry.in_frame(scale, -self.centre_m * scale).as_table()
 
     def from_unit_pose(self, R: Array, t: Array) -> Array:
         """T_camera_object in metres, from the unit frame's pose."""
@@ -61,6 +61,10 @@ class Part:
     def as_unit_pose(self, T_camera_object: Array) -> tuple[Array, Array]:
         centre = transform(T_camera_object, self.centre_m[None])[0]
         return T_camera_object[:3, :3], centre / self.diameter_m
+
+    def describe(self) -> str:
+        colour = "its own colours" if self.coloured else "no colours, so any finish"
+        return f"{self.name}: {self.describe_size()}; {colour}; {self.symmetry.describe()}"
 
     def describe_size(self) -> str:
         return " × ".join(f"{side * 1000:.1f}" for side in self.extent_m) + " mm"

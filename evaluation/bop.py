@@ -16,8 +16,8 @@ from fs6d_edge.core.errors import Fs6dError, InputError, brief
 from fs6d_edge.core.geometry import rigid
 from fs6d_edge.core.images import list_images
 from fs6d_edge.core.parts import Mesh, Part
+from fs6d_edge.core.symmetry import Symmetry
 from fs6d_edge.synthesis.meshes import load_part
-from fs6d_edge.synthesis.symmetry import from_models_info
 
 # BOP does not score an instance of which less can be seen.
 LEAST_VISIBLE = 0.1
@@ -88,7 +88,7 @@ def load_model(path: Path, units: str | None) -> tuple[Part, Mesh]:
             f"{path} is a BOP model, in mm, but --units is {units}. Leave --units out."
         )
     part, mesh = load_part(path, "mm")
-    return replace(part, bop_id=bop_id, symmetries=from_models_info(info[bop_id])), mesh
+    return replace(part, bop_id=bop_id, symmetry=Symmetry.from_bop(info[bop_id])), mesh
 
 
 def match_parts(parts: list[Part], dataset: Path, frames: list[Frame]) -> dict[int, int]:

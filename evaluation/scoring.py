@@ -8,6 +8,7 @@ import numpy as np
 
 from fs6d_edge.core.arrays import Array
 from fs6d_edge.core.images import read_image
+from fs6d_edge.core.symmetry import Symmetry
 from fs6d_edge.evaluation.bop import Frame, model_path, read_models_info
 from fs6d_edge.evaluation.metrics import (
     MISSED,
@@ -19,7 +20,6 @@ from fs6d_edge.evaluation.metrics import (
 )
 from fs6d_edge.evaluation.results import Result
 from fs6d_edge.synthesis.meshes import read_surfaces
-from fs6d_edge.synthesis.symmetry import from_models_info
 
 _STEPS = np.arange(1, 11)
 # BOP's scorer moves no point by more than 1% of the diameter in one step of a continuous symmetry.
@@ -48,7 +48,9 @@ def read_model(dataset: Path, bop_id: int) -> Model:
         [s.vertices for s in read_surfaces(model_path(folder, bop_id), materials=False)]
     )
     entry = read_models_info(folder)[bop_id]
-    return Model(points / 1000, entry["diameter"] / 1000, from_models_info(entry, _SYMMETRY_STEPS))
+    return Model(
+        points / 1000, entry["diameter"] / 1000, Symmetry.from_bop(entry).as_table(_SYMMETRY_STEPS)
+    )
 
 
 def score(

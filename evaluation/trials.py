@@ -67,6 +67,4 @@ def _unit_model(subject: Subject) -> Model:
     areas = np.linalg.norm(np.cross(*(corners[:, k] - corners[:, 0] for k in (1, 2))), axis=1)
     chosen = corners[rng.choice(len(areas), 1500, p=areas / areas.sum())]
     points = (rng.dirichlet(np.ones(3), len(chosen))[..., None] * chosen).sum(1)
-    return Model(
-        points, 1.0, np.stack([rigid(S[:, :3], S[:, 3]) for S in subject.part.unit_symmetries])
-    )
+    return Model(points, 1.0, subject.part.unit_symmetries)

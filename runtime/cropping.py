@@ -1,5 +1,7 @@
 """From a box in the frame to the picture that the virtual camera takes."""
 
+import math
+
 import cv2
 import numpy as np
 
@@ -30,6 +32,9 @@ def take_crop(rgb: Array, camera: Camera, view: CropCamera) -> Array:
         # Filter first, and only the part that the crop covers.
         x0, x1 = np.clip([x.min() - 2 * step, x.max() + 2 * step], 0, rgb.shape[1]).astype(int)
         y0, y1 = np.clip([y.min() - 2 * step, y.max() + 2 * step], 0, rgb.shape[0]).astype(int)
+        # Whole blocks of pixels, so that each halving is exact.
+        block = 2 ** int(math.log2(step / _MOST_SHRINK))
+        x1, y1 = x1 - (x1 - x0) % block, y1 - (y1 - y0) % block
         width, height = (round(side * _MOST_SHRINK / step) for side in (x1 - x0, y1 - y0))
         if min(width, height) > 0:
             rgb = shrink(rgb[y0:y1, x0:x1], width, height)

@@ -77,13 +77,14 @@ class Pipeline:
         back = _to_camera(views)
         out2 = self._look(rgb, camera, views, objects, ("translation",))
         fit = self._refine(out2, views, objects, (back.swapaxes(1, 2) @ P)[:, None], FROM_POSE)
-        self.debug = (first, fit, out["t"], out2["t"], P.copy(), back @ fit.P)
         P = back @ fit.P
         gap = out2["t"][:, 2] - fit.P[:, 2, 3]
         P[:, :, 3] *= (1 + _REGRESSED_SHARE * gap / fit.P[:, 2, 3])[:, None]
 
         turn = [
-            angle_between(pose[:, :3] @ self.parts[index].symmetries[:, :3, :3], start[:, :3]).min()
+            angle_between(
+                pose[:, :3] @ self.parts[index].unit_symmetries[:, :3, :3], start[:, :3]
+            ).min()
             for index, pose, start in zip(objects, P, unrefined, strict=True)
         ]
         scores = np.array([d.score for d in detections])
@@ -124,7 +125,8 @@ class Pipeline:
         widths: tuple[float, ...],
     ) -> Fit:
         focals = np.array([view.focal for view in views])
-        return refine(out["maps"], focals, objects, starts, self.outlines, widths)
+        symmetries = [self.parts[index].unit_symmetries for index in objects]
+        return refine(out["maps"], focals, objects, starts, self.outlines, widths, symmetries)
 
 
 def _to_camera(views: list[CropCamera]) -> Array:

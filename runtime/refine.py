@@ -5,6 +5,7 @@ and depth is left about a percent off; the outline map, which is right to a frac
 then fixes the scale. Everything here is in the crop's frame, in diameters, batched over crops.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import cv2
@@ -80,6 +81,19 @@ class Matches:
         return np.log1p(self.squared_residuals(P) * self.precision / _WIDTH**2).mean(-1)
 
 
+def as_labelled(matches: Matches, starts: Array, symmetries: Sequence[Array]) -> Array:
+    """Each (b, h, 3, 4) start as its symmetric equivalent that is nearest to the xyz map's choice."""
+    starts = starts.copy()
+    for index, table in enumerate(symmetries):
+        if len(table) > 1:
+            normal = normal_matrix(matches.rows[index, 0], np.tile(matches.precision[index, 0], 2))
+            options = starts[index, :, None] @ table
+            flat = options.reshape(*options.shape[:2], 12)
+            best = (flat @ normal * flat).sum(-1).argmin(1)
+            starts[index] = options[np.arange(len(best)), best]
+    return starts
+
+
 def fit_points(
     matches: Matches, starts: Array, widths: tuple[float, ...] = FROM_RETRIEVAL
 ) -> Array:
@@ -97,9 +111,11 @@ def refine(
     starts: Array,
     outlines: Outlines,
     widths: tuple[float, ...],
+    symmetries: Sequence[Array] = (),
 ) -> Fit:
+    """`symmetries` holds each crop's (s, 4, 4) table."""
     matches = Matches.from_maps(maps, focals)
-    P = fit_points(matches, starts, widths)
+    P = fit_points(matches, as_labelled(matches, starts, symmetries), widths)
     edge_maps = np.ascontiguousarray(maps[:, MASK : OUTLINE_LOG_ERROR + 1].transpose(0, 2, 3, 1))
     for index in range(_OUTLINE_STEPS):
         if index < 2:  # after that, the pose moves less than the table's spacing

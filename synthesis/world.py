@@ -28,6 +28,7 @@ class Subject:
     part: Part
     mesh: Mesh
     distances: tuple[float, float] = DEFAULT_DISTANCES
+    weight: float = 1.0  # how often training draws it, against the others
 
 
 class World:
@@ -36,7 +37,7 @@ class World:
     ) -> None:
         """`views` is for each object; the pools of everything else grow with it."""
         rng, pool = np.random.default_rng(seed), max(8, views // 4)
-        self.subjects = subjects
+        self.subjects, self._weights = subjects, np.cumsum([s.weight for s in subjects])
         self.backdrops = photo_backdrops(backgrounds, rng, pool) if backgrounds else []
         self.banks = [render_bank(s.mesh, views, s.distances, rng) for s in subjects]
         albedos = {i: _albedos(self.banks[i]) for i, s in enumerate(subjects) if s.part.coloured}
@@ -51,6 +52,10 @@ class World:
                 random_solid(rng, self.backdrops[-index] if printed else None), 3, (2, 4), rng, 96
             )
         ]
+
+    def draw(self, rng: np.random.Generator) -> int:
+        """An object's index."""
+        return int(self._weights.searchsorted(rng.random() * self._weights[-1]))
 
     def view(self, rng: np.random.Generator, index: int) -> View:
         return self.banks[index][rng.integers(len(self.banks[index]))]

@@ -46,11 +46,9 @@ class DetectorTask(Task):
         focal = rng.uniform(FOCALS_PX[0] * 0.8, FOCALS_PX[1]) / 2
         cx, cy = _SIDE / 2 + rng.uniform(-80, 80, 2)
         K = np.array([[focal, 0, cx], [0, focal, cy], [0, 0, 1]])
-        objects = rng.integers(
-            len(self._world.subjects), size=rng.choice(4, p=[0.1, 0.4, 0.3, 0.2])
-        )
+        objects = [self._world.draw(rng) for _ in range(rng.choice(4, p=[0.1, 0.4, 0.3, 0.2]))]
         scene = render_scene(
-            self._world, rng, K, (_SIDE, _SIDE), objects.tolist(), int(rng.integers(1, 7)), 2, 0.06
+            self._world, rng, K, (_SIDE, _SIDE), objects, int(rng.integers(1, 7)), 2, 0.06
         )
         return scene_sample(scene.image, [(i.index, i.box, i.visible) for i in scene.instances])
 

@@ -7,15 +7,18 @@ import platform
 import cv2
 import torch
 
+from fs6d_edge.training import ranks
+
 
 def device() -> torch.device:
     return torch.device("cuda" if torch.cuda.is_available() else "cpu")
 
 
 def describe_device() -> str:
+    several = f"{ranks.count()} × " if ranks.count() > 1 else ""
     if torch.cuda.is_available():
-        return torch.cuda.get_device_name()
-    return f"{platform.machine()} CPU, {torch.get_num_threads()} thread(s)"
+        return several + torch.cuda.get_device_name()
+    return f"{several}{platform.machine()} CPU, {torch.get_num_threads()} thread(s)"
 
 
 def has_bf16() -> bool:
@@ -31,7 +34,8 @@ def mixed_precision() -> torch.autocast:
 
 def sample_workers() -> int:
     """On a CPU a sample costs a sixth of its training step, so workers pay only beside a GPU."""
-    return max(1, min((os.cpu_count() or 2) - 1, 16)) if torch.cuda.is_available() else 0
+    cores = (os.cpu_count() or 2) // ranks.count_here()
+    return max(1, min(cores - 1, 16)) if torch.cuda.is_available() else 0
 
 
 def tune_process() -> None:

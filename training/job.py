@@ -15,6 +15,7 @@ from torch import nn
 from fs6d_edge.core.bundle import Bundle
 from fs6d_edge.core.errors import InputError, brief
 from fs6d_edge.synthesis.world import Subject, World
+from fs6d_edge.training import ranks
 from fs6d_edge.training.hardware import describe_device, tune_process
 from fs6d_edge.training.loop import Task, console, train
 
@@ -61,6 +62,9 @@ def checkpoints(output: Path, start: Bundle, *settings: object) -> Iterator[Path
     for _, data in sorted(start.members.items()):
         digest.update(data)
     folder = output.with_name(f"{output.name}.checkpoints") / digest.hexdigest()[:12]
+    if not ranks.is_leader():
+        yield folder
+        return
     try:
         folder.mkdir(parents=True, exist_ok=True)
     except OSError as error:

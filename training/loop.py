@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
+from io import BytesIO
 from pathlib import Path
 from time import monotonic
 
@@ -13,12 +14,15 @@ from torch import Tensor, nn
 
 from fs6d_edge.core.errors import TrainingError, brief
 from fs6d_edge.core.files import atomic
+from fs6d_edge.training import ranks
 from fs6d_edge.training.hardware import device, sample_workers
 from fs6d_edge.training.optimiser import Optimiser
 from fs6d_edge.training.samples import Batch, Sample, batches
 
 CHECKPOINT_SECONDS = 30.0
-console = Console(stderr=True, highlight=False, markup=False, soft_wrap=True)
+console = Console(
+    stderr=True, highlight=False, markup=False, soft_wrap=True, quiet=not ranks.is_leader()
+)
 
 
 class Task(nn.Module, ABC):
@@ -35,6 +39,9 @@ class Task(nn.Module, ABC):
     def losses(self, batch: Batch) -> dict[str, Tensor]:
         """Weighted terms, to be summed."""
 
+    def forward(self, batch: Batch) -> dict[str, Tensor]:
+        return self.losses(batch)
+
 
 @dataclass
 class Effort:
@@ -46,26 +53,27 @@ class Effort:
 
 def train(task: Task, minutes: float, path: Path) -> Effort:
     """Train until `minutes` are spent, counting those in the checkpoint at `path`."""
+    ranks.join()
     budget, on_gpu = minutes * 60, torch.cuda.is_available()
     task.to(device(), memory_format=torch.channels_last).train()  # type: ignore[call-overload]
     optimiser = Optimiser(task, task.rate)
-    effort = _resume(path, task, optimiser) if path.exists() else Effort()
+    effort, model = _resume(path, task, optimiser), ranks.in_step(task)
     size = task.batch_size * (8 if on_gpu else 1)
-    stream = batches(task.sample, size, effort.samples, sample_workers())
+    stream = batches(task.sample, size, effort.samples + ranks.rank(), sample_workers())
     columns = (*Progress.get_default_columns(), TextColumn("{task.fields[status]}"))
     with Progress(*columns, console=console, disable=not console.is_terminal) as bar:
         row = bar.add_task(task.name, total=budget, completed=int(effort.seconds), status="")
         clock, saved, history = monotonic(), effort.seconds, []
         while effort.seconds < budget:
             batch = {k: v.to(device(), non_blocking=True) for k, v in next(stream).items()}
-            losses = task.losses(batch)
+            losses = model(batch)
             terms = torch.stack(list(losses.values()))
             optimiser.step(terms.sum(), effort.seconds / budget)
             history.append(terms.detach())
             now = monotonic()
             # A suspended laptop must not use up the budget.
-            effort.seconds, clock = effort.seconds + min(now - clock, 10.0), now
-            effort.samples += size
+            effort.seconds, clock = ranks.from_leader(effort.seconds + min(now - clock, 10.0)), now
+            effort.samples += size * ranks.count()
             bar.update(row, completed=effort.seconds)
             if effort.seconds - saved >= CHECKPOINT_SECONDS or effort.seconds >= budget:
                 means = dict(zip(losses, torch.stack(history).mean(0).tolist(), strict=True))
@@ -89,6 +97,8 @@ def _save(
             f"Training the {task.name} network diverged. "
             "Run again to resume from the last checkpoint."
         )
+    if not ranks.is_leader():
+        return
     with atomic(path) as scratch:
         torch.save(
             {"task": task.state_dict(), "optimiser": optimiser.state_dict(), **vars(effort)},
@@ -97,8 +107,11 @@ def _save(
 
 
 def _resume(path: Path, task: Task, optimiser: Optimiser) -> Effort:
+    saved = ranks.from_leader(path.read_bytes() if ranks.is_leader() and path.exists() else None)
+    if saved is None:
+        return Effort()
     try:
-        state = torch.load(path, device(), weights_only=True)
+        state = torch.load(BytesIO(saved), device(), weights_only=True)
         task.load_state_dict(state["task"])
         optimiser.load_state_dict(state["optimiser"])
     except Exception as error:  # torch raises a different type for each kind of damage

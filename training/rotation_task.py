@@ -41,7 +41,7 @@ class RotationTask(Task):
         self._memory: list[Batch] = []
 
     def sample(self, rng: np.random.Generator) -> Sample:
-        crop = rendered_crop(self._world, rng, int(rng.integers(len(self._world.subjects))))
+        crop = rendered_crop(self._world, rng, self._world.draw(rng))
         return {"image": crop.image, "object": crop.index, "R": crop.R.astype(np.float32)}
 
     def losses(self, batch: Batch) -> dict[str, Tensor]:

@@ -1,6 +1,6 @@
 """The objects to train on: from mesh files, into a bundle, and out of one."""
 
-from collections import Counter
+from dataclasses import replace
 from pathlib import Path
 
 from fs6d_edge.core.bundle import Bundle
@@ -28,20 +28,19 @@ def load_subjects(
             if path.is_dir()
             else [path]
         )
-    if repeated := [
-        name for name, count in Counter(file.stem for file in files).items() if count > 1
-    ]:
-        raise InputError(
-            f"Two meshes are called {repeated[0]}, and objects are named after their files. "
-            "Rename one."
-        )
     loaded = [load_model(file, units) for file in files]
     return [Subject(part, mesh, _distances(part, distance_m)) for part, mesh in loaded]
 
 
-def bundle_of(subjects: list[Subject]) -> Bundle:
-    """A bundle with no networks yet."""
-    bundle = Bundle([s.part for s in subjects], {"distances": [s.distances for s in subjects]})
+def with_newcomers(old: list[Subject], new: list[Subject]) -> list[Subject]:
+    """The new objects get at least half of the training."""
+    return old + [replace(subject, weight=max(1, len(old) / len(new))) for subject in new]
+
+
+def bundle_of(subjects: list[Subject], earlier: Bundle | None = None) -> Bundle:
+    """A bundle whose networks are still to be trained: from `earlier`'s, if it is given."""
+    bundle = replace(earlier or Bundle([]), parts=[s.part for s in subjects])
+    bundle = bundle.with_notes(distances=[s.distances for s in subjects])
     for index, subject in enumerate(subjects):
         bundle = bundle.with_arrays(f"meshes/{index}", vars(subject.mesh))
     return bundle

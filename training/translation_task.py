@@ -21,7 +21,7 @@ _EMPTY_SHARE = 0.04
 
 
 class TranslationTask(Task):
-    """On renders alone it also trains a viewpoint head, for the rotation branch to start from."""
+    """Given the rotation branch's viewpoint head, it trains that too, on the same encoder."""
 
     name, batch_size, rate = "translation", 24, 2e-3
     symmetries: Tensor
@@ -29,7 +29,13 @@ class TranslationTask(Task):
     axis_weights: Tensor
     code_weights: Tensor
 
-    def __init__(self, net: TranslationNet, world: World, photos: list[Photo]) -> None:
+    def __init__(
+        self,
+        net: TranslationNet,
+        world: World,
+        photos: list[Photo],
+        viewpoint: ViewpointHead | None = None,
+    ) -> None:
         super().__init__()
         self.net, self._world, self._photos = net, world, photos
         symmetries = symmetry_table([subject.part for subject in world.subjects])
@@ -39,8 +45,8 @@ class TranslationTask(Task):
         # An error along the ray moves no pixel, so it matters less.
         self.register_buffer("axis_weights", torch.tensor([[1.3], [1.3], [0.4]]), False)
         self.register_buffer("code_weights", torch.tensor([1.0, 1.0, 6.0]), False)
-        self.viewpoint = None if photos else ViewpointHead()
-        self.viewpoint_loss = None if photos else ViewpointLoss(symmetries)
+        self.viewpoint = viewpoint
+        self.viewpoint_loss = ViewpointLoss(symmetries) if viewpoint else None
         # A handful of photographs would be learnt by heart if they filled the batch.
         self._real_share = 0.65 * len(photos) / (len(photos) + 40 * len(world.subjects))
         if photos:
@@ -51,7 +57,7 @@ class TranslationTask(Task):
             return crop_sample(
                 photo_crop(self._world, rng, self._photos[rng.integers(len(self._photos))])
             )
-        index = int(rng.integers(len(self._world.subjects)))
+        index = self._world.draw(rng)
         return crop_sample(rendered_crop(self._world, rng, index, rng.random() > _EMPTY_SHARE))
 
     def losses(self, batch: Batch) -> dict[str, Tensor]:

@@ -37,6 +37,13 @@ DistanceOption = Annotated[
         metavar="NEAR FAR", help="Working range in metres.  [default: 1.8 to 12 diameters]"
     ),
 ]
+SymmetryOption = Annotated[
+    list[str] | None,
+    typer.Option(
+        metavar="[NAME=]SPEC",
+        help="none, or axes and folds such as z:6 or z:inf,x:2.  [default: found from the mesh]",
+    ),
+]
 
 
 def say(message: str) -> None:

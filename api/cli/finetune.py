@@ -32,7 +32,7 @@ def finetune(
     indices = match_parts(start.parts, real, frames)
 
     from fs6d_edge.cli.delivery import deliver
-    from fs6d_edge.training import assembly, finetuning, job, photographs
+    from fs6d_edge.training import assembly, finetuning, job, photographs, ranks
     from fs6d_edge.training.subjects import subjects_of
 
     minutes, subjects = job.budget(minutes, on_cpu=20, on_gpu=5), subjects_of(start)
@@ -44,4 +44,6 @@ def finetune(
     with job.checkpoints(output, start, backgrounds, frames) as folder:
         world = job.training_world(subjects, minutes, backgrounds)
         networks = finetuning.train_on_photographs(start, world, photos, minutes, folder)
-        deliver(*assembly.finish(assembly.with_networks(start, networks), photos.instances), output)
+        if ranks.is_leader():
+            tuned = assembly.with_networks(start, networks)
+            deliver(*assembly.finish(tuned, photos.instances), output)

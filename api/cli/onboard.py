@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from fs6d_edge.cli import common
+from fs6d_edge.core.bundle import Bundle
 
 
 def onboard(
@@ -16,24 +17,34 @@ def onboard(
         float | None, typer.Option(help="Training time.  [default: 40 on a CPU, 10 on a GPU]")
     ] = None,
     distance: common.DistanceOption = None,
+    symmetry: common.SymmetryOption = None,
+    add_to: Annotated[
+        Path | None, typer.Option(help="A bundle whose objects the new one holds too.")
+    ] = None,
     backgrounds: common.BackgroundsOption = None,
     overwrite: common.OverwriteOption = False,
 ) -> None:
     """Train a bundle from meshes. Run the same command again to resume after a kill."""
     common.refuse_existing(overwrite, output)
-    from fs6d_edge.training.subjects import bundle_of, load_subjects
+    earlier = Bundle.load(add_to) if add_to else None
+    from fs6d_edge.training.subjects import bundle_of, load_subjects, subjects_of, with_newcomers
+    from fs6d_edge.training.vetting import vet
 
-    subjects = load_subjects(meshes, units, distance)
-    for subject in subjects:
-        colour = "its own colours" if subject.part.coloured else "no colours, so any finish"
-        common.say(f"{subject.part.name}: {subject.part.describe_size()}, {colour}")
+    old = subjects_of(earlier) if earlier else []
+    new = vet(load_subjects(meshes, units, distance), symmetry or (), old)
+    for subject in new:
+        common.say(subject.part.describe())
 
     from fs6d_edge.cli.delivery import deliver
-    from fs6d_edge.training import assembly, job, onboarding
+    from fs6d_edge.training import assembly, job, ranks
+    from fs6d_edge.training.onboarding import Start, train_on_renders
 
-    minutes, bundle = job.budget(minutes, on_cpu=40, on_gpu=10), bundle_of(subjects)
+    subjects = with_newcomers(old, new)
+    minutes, bundle = job.budget(minutes, on_cpu=40, on_gpu=10), bundle_of(subjects, earlier)
+    count = len(subjects)
+    start = Start.from_bundle(earlier, count) if earlier else Start.from_imagenet(count)
     with job.checkpoints(output, bundle, backgrounds) as folder:
-        networks = onboarding.train_on_renders(
-            job.training_world(subjects, minutes, backgrounds), minutes, folder
-        )
-        deliver(*assembly.finish(assembly.with_networks(bundle, networks)), output)
+        world = job.training_world(subjects, minutes, backgrounds)
+        networks = train_on_renders(start, world, minutes, folder)
+        if ranks.is_leader():
+            deliver(*assembly.finish(assembly.with_networks(bundle, networks)), output)

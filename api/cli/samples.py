@@ -14,6 +14,7 @@ def samples(
     output: Annotated[Path, typer.Option("--output", "-o", help="The PNG or JPEG to write.")],
     units: common.UnitsOption = None,
     distance: common.DistanceOption = None,
+    symmetry: common.SymmetryOption = None,
     backgrounds: common.BackgroundsOption = None,
     overwrite: common.OverwriteOption = False,
 ) -> None:
@@ -22,10 +23,10 @@ def samples(
     from fs6d_edge.synthesis.contact_sheet import contact_sheet
     from fs6d_edge.synthesis.world import World
     from fs6d_edge.training.subjects import load_subjects
+    from fs6d_edge.training.vetting import vet
 
-    subjects = load_subjects(meshes, units, distance)
+    subjects = vet(load_subjects(meshes, units, distance), symmetry or ())
+    for subject in subjects:
+        common.say(subject.part.describe())
     write_image(output, contact_sheet(World(subjects, 160, seed=0, backgrounds=backgrounds)))
-    common.say(
-        f"Wrote {output}: "
-        + "; ".join(f"{s.part.name}, {s.part.describe_size()}" for s in subjects)
-    )
+    common.say(f"Wrote {output}")

@@ -4,6 +4,7 @@ import pytest
 from fs6d_edge.core import geometry as g
 from fs6d_edge.core.crop import PADDING, CropCamera
 from fs6d_edge.core.parts import Part
+from fs6d_edge.core.symmetry import Symmetry
 from tests.helpers import random_rotation
 
 
@@ -52,9 +53,11 @@ def test_the_crop_frames_a_silhouette_anywhere(rng):
 def test_unit_poses_and_symmetries_respect_a_distant_origin(rng):
     centre, S = rng.normal(0, 50, 3), random_rotation(rng)
     symmetry = g.rigid(S, centre - S @ centre)
-    part = Part("p", 0.2, centre, np.ones(3), True, symmetries=np.stack([np.eye(4), symmetry]))
+    part = Part(
+        "p", 0.2, centre, np.ones(3), True, symmetry=Symmetry(np.stack([np.eye(4), symmetry]))
+    )
     R, t, points = random_rotation(rng), rng.normal(size=3), rng.normal(size=(5, 3))
     T = part.from_unit_pose(R, t)
     assert np.allclose(g.transform(T, points * 0.2 + centre), (points @ R.T + t) * 0.2)
     assert np.allclose(part.as_unit_pose(T)[1], t)
-    assert np.allclose(part.unit_symmetries[1], np.column_stack([S, np.zeros(3)]))
+    assert np.allclose(part.unit_symmetries[1], g.rigid(S, np.zeros(3)))

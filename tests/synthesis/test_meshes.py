@@ -6,7 +6,6 @@ from PIL import Image
 from fs6d_edge import Fs6dError
 from fs6d_edge.synthesis import paper_solid
 from fs6d_edge.synthesis.meshes import load_part
-from fs6d_edge.synthesis.symmetry import from_models_info
 from fs6d_edge.synthesis.templates import render_templates
 
 
@@ -56,14 +55,6 @@ def test_a_missing_texture_is_an_error(tmp_path):
     texture.unlink()
     with pytest.raises(Fs6dError, match=texture.name):
         load_part(tmp_path / "p.obj", "m")
-
-
-def test_a_continuous_symmetry_keeps_its_axis_still():
-    symmetries = from_models_info(
-        {"symmetries_continuous": [{"axis": [0, 0, 2], "offset": [50, 0, 0]}]}
-    )
-    assert len(symmetries) == 72 and np.allclose(symmetries[0], np.eye(4))
-    assert np.allclose(symmetries @ [0.05, 0, 0.3, 1], [0.05, 0, 0.3, 1])
 
 
 def test_the_demo_sheet_folds_into_the_demo_bundles_mesh(demo):

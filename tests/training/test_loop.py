@@ -1,3 +1,7 @@
+import subprocess
+import sys
+from pathlib import Path
+
 import numpy as np
 import pytest
 import torch
@@ -63,3 +67,31 @@ def test_training_learns_without_bf16_and_with_sample_workers(tmp_path, monkeypa
     task = Copying()
     loop.train(task, 3, tmp_path / "c.pt")
     assert task.seen[-1] < task.seen[0] / 20
+
+
+RANK_PROGRAM = """
+import itertools, sys, torch
+from pathlib import Path
+from fs6d_edge.training import loop, ranks
+from tests.training.test_loop import Copying
+
+# The follower's clock runs fast, and it has no checkpoint of its own.
+loop.monotonic = itertools.count(step=1 + 2 * ranks.rank()).__next__
+folder = Path(sys.argv[1]) / str(ranks.rank())
+folder.mkdir()
+loop.train(Copying(), 0.5, folder / "c.pt")
+task = Copying()
+effort = loop.train(task, 1, folder / "c.pt")
+torch.save([task.net.weight, task.seen, effort.samples], folder / "end.pt")
+"""
+
+
+def test_two_processes_train_one_network_on_different_samples_and_resume(tmp_path):
+    launch = ["-m", "torch.distributed.run", "--nproc-per-node", "2", "--master-addr", "127.0.0.1"]
+    program = ["--no-python", sys.executable, "-c", RANK_PROGRAM, tmp_path]
+    root = Path(__file__).parents[2]
+    subprocess.run([sys.executable, *launch, *program], check=True, timeout=300, cwd=root)
+    (a, seen_a, samples), (b, seen_b, _) = (torch.load(tmp_path / f"{n}/end.pt") for n in "01")
+    assert torch.equal(a, b) and seen_a != seen_b
+    assert len(seen_a) == len(seen_b) == 30 and samples == 60 * 8 * 2
+    assert not (tmp_path / "1/c.pt").exists()

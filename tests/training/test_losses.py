@@ -5,6 +5,7 @@ import pytest
 import torch
 
 from fs6d_edge.core.geometry import rigid, roll
+from fs6d_edge.core.symmetry import Symmetry
 from fs6d_edge.evaluation.bop import read_split
 from fs6d_edge.export.reference import load_network
 from fs6d_edge.synthesis.crops import photo_crop
@@ -21,7 +22,7 @@ def test_a_symmetric_equivalent_costs_nothing_more(demo, world):
         [np.eye(4), rigid(flip, subject.part.centre_m - flip @ subject.part.centre_m)]
     )
     symmetric = World(
-        [replace(subject, part=replace(subject.part, symmetries=symmetries))], 8, seed=0
+        [replace(subject, part=replace(subject.part, symmetry=Symmetry(symmetries)))], 8, seed=0
     )
     plain, aware = (
         TranslationTask(load_network(demo, "translation"), w, []).eval() for w in (world, symmetric)

@@ -1,0 +1,96 @@
+"""What is settled of new objects before training: their symmetries, and that they differ."""
+
+import itertools
+import math
+import re
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from fs6d_edge.core.errors import InputError
+from fs6d_edge.core.symmetry import Axis, Symmetry
+from fs6d_edge.synthesis.surface import Surface
+from fs6d_edge.synthesis.symmetry_search import MOST_FOLDS, find_symmetry, generated
+from fs6d_edge.synthesis.twins import are_twins
+from fs6d_edge.synthesis.world import Subject
+
+_SPELLING = "Give --symmetry none, or axes and folds such as z:6 or z:inf,x:2."
+
+
+def vet(
+    new: list[Subject], stated: Sequence[str] = (), old: Sequence[Subject] = ()
+) -> list[Subject]:
+    """`new`, with symmetries: as `stated` ([NAME=]SPEC), or else BOP's, or else found."""
+    everything = [*old, *new]
+    _refuse_repeats(everything)
+    specs = _specs_by_name(stated, [subject.part.name for subject in new])
+    surfaces = [Surface(subject.mesh) for subject in everything]
+    for (a, first), (b, second) in itertools.combinations(
+        zip(everything, surfaces, strict=True), 2
+    ):
+        if are_twins(first, second, a.part.coloured and b.part.coloured):
+            raise InputError(
+                f"{a.part.name} ({a.part.describe_size()}) and {b.part.name} "
+                f"({b.part.describe_size()}) look the same but for size, and one camera cannot "
+                "tell a small part from a distant one. Put them in separate bundles."
+            )
+    return [
+        _with_symmetry(subject, surface, specs.get(subject.part.name))
+        for subject, surface in zip(new, surfaces[len(old) :], strict=True)
+    ]
+
+
+def _refuse_repeats(subjects: list[Subject]) -> None:
+    name, count = Counter(subject.part.name for subject in subjects).most_common(1)[0]
+    if count > 1:
+        raise InputError(
+            f"Two meshes are called {name}, and objects are named after their files. Rename one."
+        )
+
+
+def _specs_by_name(stated: Sequence[str], names: list[str]) -> dict[str, str]:
+    specs = {}
+    for entry in stated:
+        name, _, spec = entry.rpartition("=")
+        name = names[0] if not name and len(names) == 1 else name
+        if name not in names or name in specs:
+            raise InputError(
+                f"--symmetry {entry} must name one object, once. "
+                f"Write NAME={spec}, with NAME among {', '.join(names)}."
+            )
+        specs[name] = spec
+    return specs
+
+
+def _with_symmetry(subject: Subject, surface: Surface, spec: str | None) -> Subject:
+    part = subject.part
+    if spec is None and part.bop_id is not None:
+        return subject
+    try:
+        found = find_symmetry(surface, part.coloured) if spec is None else _parse(spec, surface)
+    except InputError as error:
+        raise InputError(f"{part.name} has no usable symmetry: {error}. {_SPELLING}") from error
+    symmetry = found.in_frame(part.diameter_m, part.centre_m)
+    return replace(subject, part=replace(part, symmetry=symmetry))
+
+
+def _parse(spec: str, surface: Surface) -> Symmetry:
+    """Axes run along the mesh's own, through the centre of its surface."""
+    turns, spins = [], []
+    for term in spec.lower().replace(" ", "").split(","):
+        if term == "none":
+            continue
+        match = re.fullmatch(r"([xyz]):(inf|\d+)", term)
+        if not match or not (match[2] == "inf" or 2 <= int(match[2]) <= MOST_FOLDS):
+            raise InputError(f"{term!r} is not an axis and 2 to {MOST_FOLDS} folds")
+        axis = Axis(np.eye(3)["xyz".index(match[1])], surface.centre)
+        if match[2] == "inf":
+            spins.append(axis)
+        else:
+            turns.append(axis.turn(2 * math.pi / int(match[2])))
+    kept = (abs(a.direction @ T[:3, :3] @ a.direction) > 0.999 for a in spins for T in turns)
+    if len(spins) > 1 or not all(kept):
+        raise InputError("its turns combine into endlessly many")
+    return Symmetry(generated(turns), spins[0] if spins else None)
