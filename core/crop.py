@@ -48,6 +48,11 @@ class CropCamera:
         turn = look_along(np.array([shift[0], shift[1], self.focal]))
         return CropCamera(turn @ self.R_crop_camera, self.focal * zoom)
 
+    def offset(self, other: "CropCamera") -> float:
+        """How far the other's framing is from this one's, as a share of the crop's side."""
+        shift = math.hypot(*self.R_crop_camera[:2] @ other.R_crop_camera[2]) * self.focal / 2
+        return max(shift, abs(math.log(other.focal / self.focal)))
+
     def as_matrix(self, side: int = CROP_SIDE) -> Array:
         """3x3, from rays in the real camera's frame to the crop's pixels."""
         focal, centre = self.focal * side / 2, (side - 1) / 2

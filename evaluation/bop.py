@@ -94,29 +94,33 @@ def load_model(path: Path, units: str | None) -> tuple[Part, Mesh]:
 def match_parts(parts: list[Part], dataset: Path, frames: list[Frame]) -> dict[int, int]:
     """The bundle's index for each of the dataset's objects that it holds."""
     present = sorted({truth.bop_id for frame in frames for truth in frame.truths})
+    models = dataset / "models"
+    info = read_models_info(models) if (models / "models_info.json").exists() else {}
+
+    def stated_mm(bop_id: int, part: Part) -> float:
+        return info.get(bop_id, {}).get("diameter", part.diameter_m * 1000)
+
+    def same_size(bop_id: int, part: Part) -> bool:
+        return abs(stated_mm(bop_id, part) / 1000 / part.diameter_m - 1) <= 0.02
+
     ids = {part.bop_id: index for index, part in enumerate(parts)}
-    if list(ids) == [None] and len(parts) == len(present) == 1:
-        ids = {present[0]: 0}
+    if len(present) == 1 and present[0] not in ids:
+        fitting = [n for n, p in enumerate(parts) if p.bop_id is None and same_size(present[0], p)]
+        ids = {present[0]: fitting[0]} if len(fitting) == 1 else {}
     matched = {bop_id: ids[bop_id] for bop_id in present if bop_id in ids}
     if not matched:
         raise InputError(
-            f"None of {', '.join(part.name for part in parts)} is among the objects of {dataset} "
-            f"(ids {present}). Onboard from the dataset's models folder."
+            f"None of {', '.join(part.name for part in parts)} matches an object of {dataset} "
+            f"(ids {present}) by id or size. Onboard from the dataset's models folder."
         )
     # Ids repeat between datasets, and labels for another mesh would teach wrong poses.
-    info = (
-        read_models_info(dataset / "models")
-        if (dataset / "models/models_info.json").exists()
-        else {}
-    )
     for bop_id, index in matched.items():
         part = parts[index]
-        diameter = info.get(bop_id, {}).get("diameter", part.diameter_m * 1000)
-        if abs(diameter / 1000 / part.diameter_m - 1) > 0.02:
+        if not same_size(bop_id, part):
             raise InputError(
-                f"Object {bop_id} of {dataset} is {diameter:.1f} mm across and the bundle's "
-                f"{part.name} "
-                f"is {part.diameter_m * 1000:.1f} mm. Onboard from the dataset's models folder."
+                f"Object {bop_id} of {dataset} is {stated_mm(bop_id, part):.1f} mm across and "
+                f"the bundle's {part.name} is {part.diameter_m * 1000:.1f} mm. "
+                "Onboard from the dataset's models folder."
             )
     return matched
 

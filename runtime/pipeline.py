@@ -21,8 +21,7 @@ from fs6d_edge.runtime.refine import FROM_POSE, FROM_RETRIEVAL, Fit, refine
 POSE_GRAPHS = ("retrieval", "regression", "verification", "translation")
 LEAST_SCORE = 0.25
 _HYPOTHESES = 3
-# The regressed depth's share of the final one.
-_REGRESSED_SHARE = 0.2
+_WELL_FRAMED = 0.08
 
 
 @dataclass(frozen=True)
@@ -68,18 +67,25 @@ class Pipeline:
         ranked = R[np.arange(len(R))[:, None], np.argsort(-out["scores"])[:, :_HYPOTHESES]]
         t = np.broadcast_to(out["t"][:, None, :, None], (*ranked.shape[:3], 1))
         starts = np.concatenate([ranked, t], -1)
-        first = self._refine(out, views, objects, starts, FROM_RETRIEVAL)
+        fit = self._refine(out, views, objects, starts, FROM_RETRIEVAL)
         back = _to_camera(views)
-        unrefined, retrieved, P = back @ starts[:, 0], back @ R[:, 0], back @ first.P
+        unrefined, retrieved, P = back @ starts[:, 0], back @ R[:, 0], back @ fit.P
 
-        # A second look, framed by the first pose: the networks are most exact on a centred crop.
-        views = [CropCamera.from_silhouette(rays) for rays in self.outlines.rays(objects, P)]
-        back = _to_camera(views)
-        out2 = self._look(rgb, camera, views, objects, ("translation",))
-        fit = self._refine(out2, views, objects, (back.swapaxes(1, 2) @ P)[:, None], FROM_POSE)
-        P = back @ fit.P
-        gap = out2["t"][:, 2] - fit.P[:, 2, 3]
-        P[:, :, 3] *= (1 + _REGRESSED_SHARE * gap / fit.P[:, 2, 3])[:, None]
+        # The maps lean towards the size that the crop suggests, so a poor box gets a second look.
+        framed = [CropCamera.from_silhouette(rays) for rays in self.outlines.rays(objects, P)]
+        again = np.flatnonzero(
+            [a.offset(b) > _WELL_FRAMED for a, b in zip(views, framed, strict=True)]
+        )
+        depths = out["t"][:, 2]
+        if len(again):
+            views = [framed[n] for n in again]
+            back = _to_camera(views)
+            closer = self._look(rgb, camera, views, objects[again], ("translation",))
+            starts = (back.swapaxes(1, 2) @ P[again])[:, None]
+            second = self._refine(closer, views, objects[again], starts, FROM_POSE)
+            P[again], depths[again] = back @ second.P, closer["t"][:, 2]
+            fit = fit.with_rows(again, second)
+        gap = depths - fit.P[:, 2, 3]
 
         turn = [
             angle_between(

@@ -38,6 +38,13 @@ class Fit:
     visible: Array  # share of the model's outline that borders visible pixels
     area: Array  # share of the crop that is visible object
 
+    def with_rows(self, rows: Array, other: "Fit") -> "Fit":
+        """A copy with `other`'s fits in the places `rows`."""
+        columns = {name: column.copy() for name, column in vars(self).items()}
+        for name, column in columns.items():
+            column[rows] = getattr(other, name)
+        return Fit(**columns)
+
 
 @dataclass(frozen=True)
 class Matches:
@@ -82,7 +89,7 @@ class Matches:
 
 
 def as_labelled(matches: Matches, starts: Array, symmetries: Sequence[Array]) -> Array:
-    """Each (b, h, 3, 4) start as its symmetric equivalent that is nearest to the xyz map's choice."""
+    """Each (b, h, 3, 4) start as the symmetric equivalent that the xyz map chose."""
     starts = starts.copy()
     for index, table in enumerate(symmetries):
         if len(table) > 1:

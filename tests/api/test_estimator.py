@@ -9,6 +9,7 @@ from fs6d_edge import DEMO_BUNDLE, Camera, Fs6dError, PoseEstimator
 from fs6d_edge.backends import gpu_name
 from fs6d_edge.core.geometry import transform
 from fs6d_edge.core.images import list_images, read_image
+from fs6d_edge.evaluation.bop import read_split
 from fs6d_edge.profiling.altered_frames import OTHER_CAMERAS, resampling
 from fs6d_edge.synthesis import paper_solid
 from tests.helpers import CLIP, INTRINSICS, table
@@ -111,3 +112,21 @@ print(*sys.modules)
     imported = set(done.stdout.splitlines()[-1].split())
     assert "onnxruntime" in imported
     assert not imported & {"torch", "trimesh", "numba", "scipy", "timm", "matplotlib", "OpenGL"}
+
+
+def test_touching_copies_are_each_found_once(opengl, tmp_path):
+    from tests.rendering.dataset import write_dataset
+
+    write_dataset(tmp_path, [desk(n) for n in range(4)], 12, copies=5)
+    estimator, right = PoseEstimator(DEMO_BUNDLE, Camera.load(tmp_path / "camera.json")), 0
+    for frame in read_split(tmp_path, "test"):
+        true = transform(np.stack([truth.T_camera_object for truth in frame.truths]), CORNERS)
+        errors = np.array(
+            [
+                np.linalg.norm(transform(pose.T_camera_object, CORNERS) - true, axis=2).mean(1)
+                for pose in estimator.estimate(read_image(frame.path))
+            ]
+        )
+        assert len(set(errors.argmin(1))) == len(errors)
+        right += (errors.min(1) < 0.01).sum()
+    assert right >= 0.85 * 12 * 5

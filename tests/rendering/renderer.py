@@ -15,7 +15,7 @@ SAMPLES = 2  # a side of each pixel, so that edges are smooth
 
 
 class Renderer:
-    def __init__(self, mesh, K, size):
+    def __init__(self, mesh, K, size, copies=1):
         """`mesh` is a trimesh in metres; `size` is width and height."""
         self.size = size
         self.gl = pyrender.OffscreenRenderer(size[0] * SAMPLES, size[1] * SAMPLES)
@@ -23,7 +23,7 @@ class Renderer:
         surface = pyrender.Mesh.from_trimesh(mesh, smooth=mesh.visual.kind == "texture")
         for primitive in surface.primitives:
             primitive.material.metallicFactor, primitive.material.roughnessFactor = 0.0, 0.7
-        self.node = self.scene.add(surface)
+        self.nodes = [self.scene.add(surface) for _ in range(copies)]
         # OpenGL puts pixel centres at halves.
         fx, fy, cx, cy = np.array([K[0, 0], K[1, 1], K[0, 2] + 0.5, K[1, 2] + 0.5]) * SAMPLES
         self.scene.add(pyrender.IntrinsicsCamera(fx, fy, cx, cy, znear=0.02, zfar=20))
@@ -36,8 +36,9 @@ class Renderer:
             lamp.rotation = Rotation.from_euler("xy", rng.uniform(-65, 65, 2), True).as_quat()
 
     def render(self, T_camera_object, background):
-        """The frame, and the share of each pixel that the object covers."""
-        self.scene.set_pose(self.node, OPENCV_TO_OPENGL @ T_camera_object)
+        """The frame, and the share of each pixel that is covered. Give a pose for each copy."""
+        for node, T in zip(self.nodes, np.reshape(T_camera_object, (-1, 4, 4)), strict=True):
+            self.scene.set_pose(node, OPENCV_TO_OPENGL @ T)
         colour, depth = self.gl.render(self.scene)
         colour, cover = (
             cv2.resize(image.astype(np.float32), self.size, interpolation=cv2.INTER_AREA)

@@ -4,8 +4,9 @@ import pytest
 from fs6d_edge.core.crop import CropCamera
 from fs6d_edge.core.geometry import angle_between, dehomogenise, look_along, transform, unit
 from fs6d_edge.core.parts import Part
+from fs6d_edge.core.symmetry import Axis
 from fs6d_edge.runtime.outlines import Outlines
-from fs6d_edge.runtime.refine import FROM_RETRIEVAL, Matches, fit_points, refine
+from fs6d_edge.runtime.refine import FROM_RETRIEVAL, Matches, as_labelled, fit_points, refine
 from fs6d_edge.synthesis.bank import silhouette_rim
 from fs6d_edge.synthesis.rasteriser import ALPHA, XYZ, Rasteriser
 from fs6d_edge.training.samples import signed_distance
@@ -75,3 +76,11 @@ def test_maps_with_nothing_in_them_give_a_finite_pose(demo):
         FROM_RETRIEVAL,
     )
     assert np.allclose(fit.P, start[0]) and fit.visible[0] == 0
+
+
+def test_a_start_is_turned_to_the_equivalent_that_the_map_chose(rng):
+    table = Axis(unit(rng.normal(size=3)), rng.normal(0, 0.05, 3)).turns(6)
+    P = np.column_stack([random_rotation(rng), [0, 0, 6]])
+    points = rng.uniform(-0.3, 0.3, (1, 200, 3))
+    matches = Matches.from_points(points, dehomogenise(transform(P, points)), np.ones((1, 200)))
+    assert np.allclose(as_labelled(matches, (P @ table)[None], [table]), P)

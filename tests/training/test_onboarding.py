@@ -1,0 +1,27 @@
+import numpy as np
+import pytest
+import torch
+
+from fs6d_edge import Fs6dError
+from fs6d_edge.export.reference import load_network
+from fs6d_edge.training.onboarding import Start
+
+
+def test_room_for_more_objects_changes_nothing_for_the_old_one(demo):
+    start, reference = Start.from_bundle(demo, 3), demo.arrays("reference")
+    crops, objects, image = (torch.tensor(reference[n]) for n in ("crops", "object_index", "image"))
+    with torch.no_grad():
+        assert np.allclose(
+            start.translation.eval()(crops, objects).maps, reference["maps"], atol=1e-3
+        )
+        pairs = zip(
+            start.detector.eval()(image), load_network(demo, "detector")(image), strict=True
+        )
+        for new, old in pairs:
+            assert new.shape[1] == 3 and torch.allclose(new[:, :1], old, atol=1e-4)
+
+
+def test_adding_to_a_fine_tuned_bundle_is_refused(demo):
+    tuned = demo.with_notes(training=[{"network": "translation", "real_frames": 50}])
+    with pytest.raises(Fs6dError, match="fine-tune again"):
+        Start.from_bundle(tuned, 2)
