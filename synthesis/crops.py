@@ -93,9 +93,9 @@ def _neighbour(
 ) -> Layer:
     """Clutter or an object, `away` half-crops from the centre. A twin keeps further off."""
     bearing, size = rng.uniform(0, 2 * np.pi), CROP_SIDE * rng.uniform(0.4, 1.1)
-    other = int(rng.integers(len(world.banks)))
-    is_object = rng.random() < 0.12 and (other != index or away[0] > 0)
-    distance = rng.uniform(0.9, 1.4) if is_object and other == index else rng.uniform(*away)
+    other = index if rng.random() < 0.3 else world.draw(rng)
+    is_object = rng.random() < 0.2 and (other != index or away[0] > 0)
+    distance = rng.uniform(0.8, 1.4) if is_object and other == index else rng.uniform(*away)
     centre = (1 + distance * np.array([np.cos(bearing), np.sin(bearing)])) * CROP_SIDE / 2
     if not is_object:
         return world.solid(rng, centre, size, _SHAPE)

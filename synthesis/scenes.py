@@ -6,9 +6,12 @@ import numpy as np
 
 from fs6d_edge.core.arrays import Array
 from fs6d_edge.core.geometry import look_along, roll
+from fs6d_edge.synthesis.bank import View
 from fs6d_edge.synthesis.layers import lay_over, project_layer
 from fs6d_edge.synthesis.sensor import photograph
 from fs6d_edge.synthesis.world import World
+
+_HEAPED_SHARE = 0.35
 
 
 @dataclass(frozen=True)
@@ -25,6 +28,17 @@ class Scene:
     image: Array
     K: Array
     instances: list[Instance]
+
+
+def _beside(
+    other: Instance, world: World, rng: np.random.Generator, index: int, shape: tuple[int, int]
+) -> tuple[View, Array]:
+    """A view from about as far, and a pixel, at which the object touches `other`."""
+    distance = np.linalg.norm(other.t)
+    view = min((world.view(rng, index) for _ in range(6)), key=lambda v: abs(v.distance - distance))
+    (low, high), bearing = other.box.reshape(2, 2), rng.uniform(0, 2 * np.pi)
+    away = (high - low) * rng.uniform(0.55, 1) * [np.cos(bearing), np.sin(bearing)]
+    return view, np.clip((low + high) / 2 + away, 0, shape[::-1])
 
 
 def render_scene(
@@ -45,6 +59,8 @@ def render_scene(
         else:
             index, label = objects[slot], len(placed)
             view, centre = world.view(rng, index), rng.uniform(margin, 1 - margin, 2) * shape[::-1]
+            if placed and rng.random() < _HEAPED_SHARE:
+                view, centre = _beside(placed[-1][0], world, rng, index, shape)
             turn = look_along(np.linalg.solve(K, [*centre, 1])).T @ roll(rng.uniform(0, 2 * np.pi))
             layer = project_layer(view, world.look(rng, index), K @ turn, shape)
             area = np.count_nonzero(view.gbuffer[..., -1]) * (K[0, 0] / view.K[0, 0]) ** 2
