@@ -1,6 +1,9 @@
 """Image files. Pixels are RGB, uint8, height x width x 3 everywhere in the package."""
 
+import os
 import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 import cv2
@@ -18,10 +21,24 @@ def read_image(path: Path) -> Array:
         data = np.fromfile(path, np.uint8)
     except OSError as error:
         raise InputError(f"Cannot read image {path}: {brief(error)}. Check the path.") from error
-    bgr = cv2.imdecode(data, cv2.IMREAD_COLOR) if data.size else None
+    with _decoders_silenced():
+        bgr = cv2.imdecode(data, cv2.IMREAD_COLOR) if data.size else None
     if bgr is None:
         raise InputError(f"{path} is damaged or not an image. Save it again as PNG or JPEG.")
     return cv2.cvtColor(bgr, cv2.COLOR_BGR2RGB)
+
+
+@contextmanager
+def _decoders_silenced() -> Iterator[None]:
+    """libpng and libjpeg write to standard error themselves, and never name the file."""
+    kept, sink = os.dup(2), os.open(os.devnull, os.O_WRONLY)
+    try:
+        os.dup2(sink, 2)
+        yield
+    finally:
+        os.dup2(kept, 2)
+        os.close(kept)
+        os.close(sink)
 
 
 def encode_image(rgb: Array, suffix: str) -> bytes:

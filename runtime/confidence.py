@@ -10,6 +10,9 @@ from fs6d_edge.core.geometry import homogeneous
 from fs6d_edge.runtime.refine import Fit
 
 FEATURES = 12
+_LOG_DISTANCE = 10
+# A fit that comes this much nearer than any right pose did has run away, and sees only texture.
+_TOO_NEAR = np.log(0.75)
 
 
 def gather_evidence(
@@ -41,13 +44,18 @@ class Calibration:
     odds: Array
     # Logs of the error sideways and in depth (diameters) and in angle (radians).
     errors: Array
+    bounds: Array  # (2, FEATURES): the least and greatest evidence of roughly right poses
 
     @classmethod
     def from_arrays(cls, arrays: Mapping[str, Array]) -> "Calibration":
-        return cls(arrays["odds"], arrays["errors"])
+        return cls(arrays["odds"], arrays["errors"], arrays["bounds"])
 
     def confidence(self, evidence: Array) -> Array:
-        return np.exp(-np.logaddexp(0, -homogeneous(evidence) @ self.odds).sum(-1))
+        """Evidence beyond the bounds can count against a pose, and never for it."""
+        seen, bounded = (homogeneous(e)[..., None] for e in (evidence, evidence.clip(*self.bounds)))
+        logits = np.minimum(seen * self.odds, bounded * self.odds).sum(-2)
+        possible = evidence[..., _LOG_DISTANCE] > self.bounds[0, _LOG_DISTANCE] + _TOO_NEAR
+        return np.exp(-np.logaddexp(0, -logits).sum(-1)) * possible
 
     def sigma(self, evidence: Array) -> Array:
         return np.exp(homogeneous(evidence) @ self.errors)

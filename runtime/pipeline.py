@@ -8,9 +8,9 @@ import numpy as np
 from fs6d_edge.core.arrays import Array
 from fs6d_edge.core.bundle import Bundle
 from fs6d_edge.core.camera import Camera
-from fs6d_edge.core.crop import CropCamera
-from fs6d_edge.core.geometry import angle_between, in_plane
-from fs6d_edge.core.graphs import MOST_CROPS
+from fs6d_edge.core.crop import MAP_SIDE, CropCamera, pixel_centres
+from fs6d_edge.core.geometry import angle_between, dehomogenise, homogeneous, in_plane
+from fs6d_edge.core.graphs import MASK, MOST_CROPS
 from fs6d_edge.runtime.backends.base import Backend
 from fs6d_edge.runtime.confidence import gather_evidence
 from fs6d_edge.runtime.cropping import aim_at_box, take_crop
@@ -34,6 +34,16 @@ class Estimate:
     unrefined: Array  # the two branches' own answer
     retrieved: Array  # (3, 3) the first candidate's rotation, before verification
     outline: Array  # (n, 3) points of the silhouette in the camera's frame
+    view: CropCamera
+    mask: Array  # the view's pixels at which the object is visible
+
+    def share_within(self, other: "Estimate") -> float:
+        """How much of what this one sees of its object the other sees as its own."""
+        points = homogeneous(pixel_centres(MAP_SIDE)[::2, ::2][self.mask[::2, ::2]])
+        rays = (points * [1, 1, self.view.focal]) @ self.view.R_crop_camera
+        x, y = np.rint(dehomogenise(rays @ other.view.as_matrix(MAP_SIDE).T)).astype(int).T
+        inside = (np.minimum(x, y) >= 0) & (np.maximum(x, y) < MAP_SIDE)
+        return float(other.mask[y[inside], x[inside]].sum() / len(x)) if len(x) else 1.0
 
 
 class Pipeline:
@@ -76,15 +86,16 @@ class Pipeline:
         again = np.flatnonzero(
             [a.offset(b) > _WELL_FRAMED for a, b in zip(views, framed, strict=True)]
         )
-        depths = out["t"][:, 2]
+        depths, masks = out["t"][:, 2], out["maps"][:, MASK] > 0
         if len(again):
-            views = [framed[n] for n in again]
-            back = _to_camera(views)
-            closer = self._look(rgb, camera, views, objects[again], ("translation",))
+            views = [framed[n] if n in again else view for n, view in enumerate(views)]
+            moved = [views[n] for n in again]
+            back = _to_camera(moved)
+            closer = self._look(rgb, camera, moved, objects[again], ("translation",))
             starts = (back.swapaxes(1, 2) @ P[again])[:, None]
-            second = self._refine(closer, views, objects[again], starts, FROM_POSE)
+            second = self._refine(closer, moved, objects[again], starts, FROM_POSE)
             P[again], depths[again] = back @ second.P, closer["t"][:, 2]
-            fit = fit.with_rows(again, second)
+            fit, masks[again] = fit.with_rows(again, second), closer["maps"][:, MASK] > 0
         gap = depths - fit.P[:, 2, 3]
 
         turn = [
@@ -102,6 +113,8 @@ class Pipeline:
             unrefined,
             retrieved,
             self.outlines.rays(objects, P),
+            views,
+            masks,
         )
         return [Estimate(*row) for row in zip(*columns, strict=True)]
 

@@ -14,6 +14,9 @@ from fs6d_edge.runtime.detection import overlap
 from fs6d_edge.runtime.pipeline import Estimate
 
 LEAST_CONFIDENCE = 0.5
+_MOST_SHARED = 0.5
+# Renders have an exact camera. A real one's calibration is out by about this much.
+_CALIBRATION_PX = 1.0
 
 
 class Sigma(NamedTuple):
@@ -41,17 +44,21 @@ def as_poses(
 ) -> list[Pose]:  # fmt: skip
     """Most confident first, with each instance once."""
     poses: list[Pose] = []
+    kept: list[Estimate] = []
     rated = [(float(calibration.confidence(e.evidence)), e) for e in estimates]
     for confidence, estimate in sorted(rated, key=lambda pair: -pair[0]):
         if not confidence >= least_confidence:
             continue
         part, P = parts[estimate.index], estimate.P if refined else estimate.unrefined
         sideways, depth, angle = calibration.sigma(estimate.evidence).tolist()
+        sideways = math.hypot(sideways, _CALIBRATION_PX * P[2, 3] / camera.fx)
         sigma = Sigma(sideways * part.diameter_m, depth * part.diameter_m, math.degrees(angle))
         outline = camera.project(estimate.outline)
         box = np.concatenate([outline.min(0), outline.max(0)])
-        # Two detections of one instance refine to the same place.
-        if all(p.object != part.name or overlap(p.box, box) < 0.7 for p in poses):
+        # A pixel shows one instance, so a pose that rests on a better one's pixels is a ghost.
+        near = (e for p, e in zip(poses, kept, strict=True) if overlap(p.box, box) > 0)
+        if all(estimate.share_within(other) < _MOST_SHARED for other in near):
+            kept.append(estimate)
             T = part.from_unit_pose(P[:, :3], P[:, 3])
             poses.append(Pose(part.name, confidence, T, sigma, box, outline))
     return poses

@@ -25,7 +25,9 @@ FROM_RETRIEVAL = (25.0, 12.0, 6.0, 3.5, 2.5)
 FROM_POSE = (3.5,)
 _WIDTH = 2.5
 _OUTLINE_STEPS = 3
-_OUTLINE_WEIGHT = 20.0
+_OUTLINE_WEIGHT = 50.0
+# A real part differs from its mesh, so no edge is as sure as the map believes.
+_OUTLINE_FLOOR_PX = 0.5
 
 
 @dataclass(frozen=True)
@@ -158,7 +160,7 @@ def _outline_constraints(
     pixel = 2 / CROP_SIDE / focals  # as an angle
     planes = normals @ P[:, :, :3].swapaxes(1, 2)
     planes[..., 2] = -(planes[..., :2] * rays).sum(-1) - distance * pixel
-    variance = np.exp(2 * log_error) + 0.01
+    variance = np.exp(2 * log_error) + _OUTLINE_FLOOR_PX**2
     weights = (np.abs(distance) < OUTLINE_REACH_PX - 1) / (variance + (distance / _WIDTH) ** 2)
     weights = weights * _OUTLINE_WEIGHT / (pixel * depth) ** 2
     return normal_matrix(constraint_rows(planes, points), weights), distance, mask

@@ -21,14 +21,15 @@ def calibrate(trials: list[Trial]) -> Calibration:
     if rough.sum() < _LEAST_EXAMPLES:  # nothing was learnt, so no pose is to be believed
         never = np.zeros((FEATURES + 1, 2))
         never[-1] = -5
-        return Calibration(never, np.zeros((FEATURES + 1, 3)))
+        return Calibration(never, np.zeros((FEATURES + 1, 3)), np.zeros((2, FEATURES)))
     evidence = np.stack([attempt.estimate.evidence for attempt in attempts])
     odds = [_logistic(evidence, rough), _logistic(evidence[rough], add[rough] < TOLERANCE)]
     errors = [
         [a.errors.sideways, abs(a.errors.depth), np.radians(a.errors.rotation_deg)]
         for a in attempts
     ]
-    return Calibration(np.stack(odds, 1), _spread(evidence[rough], np.array(errors)[rough]))
+    spread = _spread(evidence[rough], np.array(errors)[rough])
+    return Calibration(np.stack(odds, 1), spread, np.percentile(evidence[rough], [0.5, 99.5], 0))
 
 
 def _standardiser(evidence: Array) -> Array:

@@ -5,6 +5,7 @@ import os
 import signal
 import sys
 
+import cv2
 import typer
 
 from fs6d_edge.cli import codebook, engines, evaluate, export, finetune, onboard, run, samples
@@ -32,7 +33,7 @@ app.command()(engines.engines)
 
 def main() -> None:
     # Their own messages would come before ours, and FFmpeg's repeat a URL's password.
-    os.environ.setdefault("OPENCV_LOG_LEVEL", "SILENT")
+    cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_SILENT)
     os.environ.setdefault("OPENCV_FFMPEG_LOGLEVEL", "-8")
     log = logging.getLogger("fs6d_edge")
     log.addHandler(logging.StreamHandler())

@@ -4,8 +4,8 @@
 read before the wait gives garbage, as on a GPU.
 """
 
-import ctypes
 import enum
+from functools import partial
 from types import SimpleNamespace
 
 import numpy as np
@@ -63,7 +63,7 @@ class CudaRuntime:
         )
         assert stream == STREAM and size <= min(len(into[target]), len(out_of[source]))
         self.calls.append("upload" if kind == TO_DEVICE else "download")
-        self.queue.append(lambda: ctypes.memmove(target, source, size))
+        self.queue.append(partial(np.copyto, into[target][:size], out_of[source][:size]))
         return (OK,)
 
     def cudaStreamSynchronize(self, stream):

@@ -60,7 +60,7 @@ def test_the_outline_corrects_the_scale_of_an_xyz_map(demo, rng):
     fit = refine(maps, focals, np.array([0]), start, outlines, FROM_RETRIEVAL)
 
     assert xyz_only[2, 3] / truth[2, 3] < 0.97
-    assert fit.P[0, 2, 3] / truth[2, 3] == pytest.approx(1, abs=0.006)
+    assert fit.P[0, 2, 3] / truth[2, 3] == pytest.approx(1, abs=0.008)
 
 
 def test_maps_with_nothing_in_them_give_a_finite_pose(demo):
