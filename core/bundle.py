@@ -112,8 +112,9 @@ class Bundle:
 
 
 def _read_part(entry: dict[str, Any]) -> Part:
-    arrays = {key: np.array(entry[key], float) for key in _PART_ARRAYS}
-    return Part(**entry | arrays | {"symmetry": Symmetry.from_bop(entry["symmetry"])})
+    arrays: dict[str, Any] = {key: np.array(entry[key], float) for key in _PART_ARRAYS}
+    arrays["symmetry"] = Symmetry.from_bop(entry["symmetry"])
+    return Part(**entry | arrays)
 
 
 def _damaged(path: str | Path, error: Exception) -> BundleError:

@@ -2,6 +2,7 @@
 
 import json
 import math
+import re
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -82,8 +83,8 @@ class Camera:
             ) from error
         except (ValueError, TypeError, SystemError, cv2.error) as error:
             raise InputError(
-                f"Calibration {path} is damaged, or neither OpenCV YAML nor BOP's camera.json. "
-                "Save it again in one of these formats."
+                f"Calibration {path} is damaged ({_parser_words(error)}). "
+                "Save it again as OpenCV YAML or BOP's camera.json."
             ) from error
 
     @cached_property
@@ -133,6 +134,14 @@ class Camera:
         return homogeneous(cv2.undistortPoints(points, self.K, self.coefficients).reshape(-1, 2))
 
 
+def _parser_words(error: BaseException) -> str:
+    """OpenCV puts the line and the reason where a function's name belongs."""
+    place = re.search(r"\((\d+)\): ([^'\n]+)", str(error.__cause__ or error))
+    if place:
+        return f"line {place[1]}: {place[2]}"
+    return brief(error) if isinstance(error, ValueError) else "a value is missing or not a number"
+
+
 def _from_bop(text: str) -> Camera:
     fields = json.loads(text)
     if missing := [key for key in ("fx", "fy", "cx", "cy") if key not in fields]:
@@ -170,7 +179,12 @@ def _from_opencv(text: str) -> Camera:
         )
     K = matrix("cameramatrix", "k", "mtx")
     distortion = matrix("distortioncoefficients", "distcoeffs", "distcoeff", "d", "dist")
-    width, height = (
-        int(storage.getNode(key).real()) or None for key in ("image_width", "image_height")
-    )
+
+    def side(key: str) -> int | None:
+        node = storage.getNode(key)
+        if not (node.empty() or node.isInt() or node.isReal()):
+            raise InputError(f"{key} is not a number. Type it again, without quotes.")
+        return int(node.real()) or None
+
+    width, height = side("image_width"), side("image_height")
     return Camera.from_matrix(K, tuple(distortion.ravel().tolist()), width, height)

@@ -51,6 +51,8 @@ def read_results(path: Path) -> list[Result]:
                 f"Line {number} of {path} is not a BOP result. "
                 f"Give {','.join(_COLUMNS)}, in that order."
             ) from error
+    if not results:
+        raise InputError(f"{path} holds no results. Write it again.")
     return results
 
 

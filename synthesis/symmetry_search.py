@@ -39,7 +39,7 @@ def find_symmetry(surface: Surface, in_colour: bool) -> Symmetry:
     flips = np.stack([np.eye(4), *search.flips(main, order)])
     if order > MOST_FOLDS:
         return Symmetry(flips, main)
-    return Symmetry((main.turns(order)[None] @ flips[:, None]).reshape(-1, 4, 4))
+    return Symmetry((main.turns(int(order))[None] @ flips[:, None]).reshape(-1, 4, 4))
 
 
 def generated(moves: list[Array]) -> Array:
