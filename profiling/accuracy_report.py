@@ -149,7 +149,7 @@ def plot_confidence(studies: dict[str, Study], path: Path) -> None:
     figure = Figure(figsize=(5, 4.4), layout="constrained")
     axes = figure.add_subplot(xlabel="confidence", ylabel="share with ADD under 0.1 diameter")
     axes.plot([0, 1], [0, 1], color="grey", linestyle=":")
-    for name, study in studies.items():
+    for side, (name, study) in enumerate(studies.items()):
         pairs = np.array(
             [(p.confidence, study.right(e)) for s in study.sightings for p, e in s.poses]
         )
@@ -162,7 +162,7 @@ def plot_confidence(studies: dict[str, Study], path: Path) -> None:
             axes.annotate(
                 str(len(group)),
                 group.mean(0),
-                (-4, 6),
+                (6, -11) if side % 2 else (-16, 4),
                 textcoords="offset points",
                 color=line.get_color(),
                 size=8,

@@ -15,13 +15,15 @@ from fs6d_edge.runtime.backends.base import Backend
 from fs6d_edge.runtime.confidence import gather_evidence
 from fs6d_edge.runtime.cropping import aim_at_box, take_crop
 from fs6d_edge.runtime.detection import Detection, detect
+from fs6d_edge.runtime.hypotheses import verified_rotations
 from fs6d_edge.runtime.outlines import Outlines
 from fs6d_edge.runtime.refine import FROM_POSE, FROM_RETRIEVAL, Fit, refine
 
 POSE_GRAPHS = ("retrieval", "regression", "verification", "translation")
 LEAST_SCORE = 0.25
-_HYPOTHESES = 3
 _WELL_FRAMED = 0.08
+# A fit whose outline is this many crop pixels from the map's is of something else.
+_HOPELESS_PX = 3.5
 
 
 @dataclass(frozen=True)
@@ -74,7 +76,7 @@ class Pipeline:
             rgb, camera, views, objects, POSE_GRAPHS, "candidates", "cos_sin", "scores"
         )
         R = in_plane(out["cos_sin"]) @ self._rotations[objects[:, None], out["candidates"]]
-        ranked = R[np.arange(len(R))[:, None], np.argsort(-out["scores"])[:, :_HYPOTHESES]]
+        ranked = verified_rotations(R, out["scores"])
         t = np.broadcast_to(out["t"][:, None, :, None], (*ranked.shape[:3], 1))
         starts = np.concatenate([ranked, t], -1)
         fit = self._refine(out, views, objects, starts, FROM_RETRIEVAL)
@@ -83,9 +85,8 @@ class Pipeline:
 
         # The maps lean towards the size that the crop suggests, so a poor box gets a second look.
         framed = [CropCamera.from_silhouette(rays) for rays in self.outlines.rays(objects, P)]
-        again = np.flatnonzero(
-            [a.offset(b) > _WELL_FRAMED for a, b in zip(views, framed, strict=True)]
-        )
+        offsets = np.array([a.offset(b) for a, b in zip(views, framed, strict=True)])
+        again = np.flatnonzero((offsets > _WELL_FRAMED) & (fit.outline_error < _HOPELESS_PX))
         depths, masks = out["t"][:, 2], out["maps"][:, MASK] > 0
         if len(again):
             views = [framed[n] if n in again else view for n, view in enumerate(views)]
