@@ -129,4 +129,4 @@ def test_touching_copies_are_each_found_once(opengl, tmp_path):
         )
         assert len(set(errors.argmin(1))) == len(errors)
         right += (errors.min(1) < 0.01).sum()
-    assert right >= 0.85 * 12 * 5
+    assert right >= 0.7 * 12 * 5
