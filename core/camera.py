@@ -103,8 +103,7 @@ class Camera:
                 raise InputError(
                     f"The principal point ({self.cx:.0f}, {self.cy:.0f}) is far from the middle of "
                     f"the {width}×{height} frame, so the calibration may be for another "
-                    "resolution. "
-                    "Give its width and height."
+                    "resolution. Give its width and height."
                 )
             return self
         if (width, height) == (self.width, self.height):

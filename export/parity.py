@@ -27,8 +27,7 @@ def check_parity(backend: Backend, reference: Mapping[str, Array]) -> dict[str, 
         if not errors[graph] <= TOLERANCES[backend.precision]:
             raise BackendError(
                 f"The {graph} graph on {backend.name} in {backend.precision} differs from PyTorch "
-                "by "
-                f"{errors[graph]:.2g}, over {TOLERANCES[backend.precision]}. "
+                f"by {errors[graph]:.2g}, over {TOLERANCES[backend.precision]}. "
                 "Try another precision or backend."
             )
     return errors
@@ -52,7 +51,10 @@ def _comparable(
         crop, ours, theirs = np.nonzero(
             found["candidates"][:, :, None] == reference["candidates"][:, None]
         )
-        pairs.append((np.array(float(len(crop) >= found["candidates"].size / 2)), np.array(1.0)))
+        # A symmetric object has many views that are as good, so they are judged by similarity.
+        similarity, crops = reference["similarity"], np.arange(len(found["candidates"]))[:, None]
+        picked = found["candidates"] % similarity.shape[1]
+        pairs.append((similarity[crops, picked], similarity[crops, reference["candidates"]]))
         pairs.append((found["template_maps"][crop, ours], reference["template_maps"][crop, theirs]))
     return pairs
 

@@ -39,8 +39,7 @@ def record_ranges(
                 if not max(-low, high) < LIMIT:
                     raise TrainingError(
                         f"{tensor} in the {name} graph reaches {max(-low, high):.3g}, too near "
-                        "FP16's "
-                        "limit. Delete the checkpoints and train again."
+                        "FP16's limit. Delete the checkpoints and train again."
                     )
                 before = ranges.get(tensor, [low, high])
                 ranges[tensor] = [min(before[0], low), max(before[1], high)]

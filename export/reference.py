@@ -39,7 +39,7 @@ def load_network(bundle: Bundle, name: str) -> nn.Module:
 def torch_outputs(
     networks: Mapping[str, nn.Module], codebook: Mapping[str, Array], inputs: Mapping[str, Array]
 ) -> dict[str, Array]:
-    """Every tensor of every graph, in FP32."""
+    """Every tensor of every graph, in FP32, and each crop's similarity to every codebook view."""
     values = {name: codebook[name].astype(np.float32) for name in CODEBOOK_TENSORS} | dict(inputs)
     for name, graphs in NETWORKS.items():
         for graph, wrap in graphs.items():
@@ -54,7 +54,8 @@ def torch_outputs(
                     strict=True,
                 )
             )
-    return values
+    vectors = values["codebook_vectors"][values["object_index"]]
+    return values | {"similarity": np.einsum("bvc,bc->bv", vectors, values["viewpoint"])}
 
 
 def with_reference(

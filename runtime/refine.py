@@ -25,7 +25,7 @@ FROM_RETRIEVAL = (25.0, 12.0, 6.0, 3.5, 2.5)
 FROM_POSE = (3.5,)
 _WIDTH = 2.5
 _OUTLINE_STEPS = 3
-_OUTLINE_WEIGHT = 50.0
+_OUTLINE_WEIGHT = 25.0
 # A real part differs from its mesh, so no edge is as sure as the map believes.
 _OUTLINE_FLOOR_PX = 0.5
 

@@ -54,6 +54,13 @@ def test_graphs_match_pytorch_on_photographs(data, demo, precision):
     )
 
 
+def test_retrieving_other_views_fails_the_check(demo):
+    book = demo.arrays("codebook")
+    wrong = demo.with_arrays("codebook", book | {"codebook_vectors": -book["codebook_vectors"]})
+    with pytest.raises(Fs6dError, match=r"retrieval graph .* differs"):
+        check_parity(open_backend(wrong, "cpu"), demo.arrays("reference"))
+
+
 def test_an_fp16_overflow_is_caught_on_a_cpu(demo):
     case = demo.arrays("reference") | {
         n: demo.arrays("codebook")[n].astype(np.float32) for n in CODEBOOK_TENSORS

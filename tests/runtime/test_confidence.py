@@ -11,7 +11,7 @@ def test_unseen_evidence_never_raises_confidence(demo, rng):
 
 
 def test_a_fit_far_nearer_than_the_working_range_has_no_confidence(estimator, camera, clip):
-    (estimate,) = estimator._pipeline.find(clip[0], camera)
+    estimate = estimator._pipeline.find(clip[0], camera)[0]
     nearer = estimate.evidence.copy()
     nearer[np.isclose(nearer, np.log(np.linalg.norm(estimate.P[:, 3])), atol=0.01)] = 0
     assert estimator._calibration.confidence(estimate.evidence) > 0.9
