@@ -10,8 +10,8 @@ from fs6d_edge.core.images import read_image
 from fs6d_edge.evaluation.bop import LEAST_VISIBLE, Frame
 from fs6d_edge.evaluation.results import Result
 from fs6d_edge.runtime.confidence import Calibration
-from fs6d_edge.runtime.detection import Detection, detect
-from fs6d_edge.runtime.pipeline import LEAST_SCORE, Pipeline
+from fs6d_edge.runtime.detection import Detection, detect, promising
+from fs6d_edge.runtime.pipeline import Pipeline
 from fs6d_edge.runtime.poses import as_poses
 
 Boxes = Literal["detector", "truth"]
@@ -45,13 +45,11 @@ def predict(
 
 def _detected(pipeline: Pipeline, rgb: Array, wanted: dict[int, int]) -> list[Detection]:
     """What `run` would try and, where that is fewer than the targets, the next best."""
-    found = detect(pipeline.backend, rgb, 0.0)
-    return [
-        detection
-        for index, count in wanted.items()
-        for rank, detection in enumerate(d for d in found if d.index == index)
-        if rank < count or detection.score >= LEAST_SCORE
-    ]
+    found, chosen = detect(pipeline.backend, rgb, 0.0), []
+    for index, count in wanted.items():
+        own = [detection for detection in found if detection.index == index]
+        chosen += own[: max(count, len(promising(own)))]
+    return chosen
 
 
 def _labelled(frame: Frame, indices: dict[int, int]) -> list[Detection]:

@@ -7,7 +7,8 @@ import numpy as np
 from fs6d_edge.core.camera import Camera
 from fs6d_edge.core.geometry import rigid
 from fs6d_edge.evaluation.metrics import MISSED, Errors, Model, pose_errors
-from fs6d_edge.runtime.pipeline import LEAST_SCORE, Estimate, Pipeline
+from fs6d_edge.runtime.detection import LEAST_SCORE, detect
+from fs6d_edge.runtime.pipeline import Estimate, Pipeline
 from fs6d_edge.synthesis.scenes import Instance, Scene, render_scene
 from fs6d_edge.synthesis.world import FOCALS_PX, Subject, World
 
@@ -44,7 +45,8 @@ def run_trials(pipeline: Pipeline, world: World, frames: int) -> list[Trial]:
         )
         scene = random_frame(world, rng, objects.tolist())
         # A lower bar than in use, so that there are enough false detections to learn from.
-        estimates = pipeline.find(scene.image, Camera.from_matrix(scene.K), LEAST_SCORE / 2, most=6)
+        detections = detect(pipeline.backend, scene.image, LEAST_SCORE / 2)[:6]
+        estimates = pipeline.locate(scene.image, Camera.from_matrix(scene.K), detections)
         trials.append(Trial(scene, [_judge(e, scene, models[e.index]) for e in estimates]))
     return trials
 

@@ -10,6 +10,8 @@ from fs6d_edge.runtime.backends.base import Backend
 
 # Two boxes of one object that overlap more than this are one instance.
 _SAME_INSTANCE = 0.6
+# How high true boxes score depends on the object, so the bar also follows its best in the frame.
+LEAST_SCORE, _SHARE_OF_BEST = 0.25, 0.47
 
 
 @dataclass(frozen=True)
@@ -30,6 +32,12 @@ def detect(backend: Backend, rgb: Array, least_score: float) -> list[Detection]:
         if all(d.index != index or overlap(d.box, box) < _SAME_INSTANCE for d in found):
             found.append(Detection(index, box, float(row[0])))
     return found
+
+
+def promising(found: list[Detection]) -> list[Detection]:
+    """Those of `found`, best first, that are worth a pose. Each costs as much as the detector."""
+    best = {detection.index: detection.score for detection in reversed(found)}
+    return [d for d in found if d.score >= max(LEAST_SCORE, _SHARE_OF_BEST * best[d.index])]
 
 
 def overlap(a: Array, b: Array) -> float:

@@ -14,13 +14,12 @@ from fs6d_edge.core.graphs import MASK, MOST_CROPS
 from fs6d_edge.runtime.backends.base import Backend
 from fs6d_edge.runtime.confidence import gather_evidence
 from fs6d_edge.runtime.cropping import aim_at_box, take_crop
-from fs6d_edge.runtime.detection import Detection, detect
+from fs6d_edge.runtime.detection import LEAST_SCORE, Detection, detect, promising
 from fs6d_edge.runtime.hypotheses import verified_rotations
 from fs6d_edge.runtime.outlines import Outlines
 from fs6d_edge.runtime.refine import FROM_POSE, FROM_RETRIEVAL, Fit, refine
 
 POSE_GRAPHS = ("retrieval", "regression", "verification", "translation")
-LEAST_SCORE = 0.25
 _WELL_FRAMED = 0.08
 # A fit whose outline is this many crop pixels from the map's is of something else.
 _HOPELESS_PX = 3.5
@@ -54,10 +53,8 @@ class Pipeline:
         self.outlines = Outlines(bundle.arrays("outlines"))
         self._rotations = bundle.arrays("codebook")["rotations"]
 
-    def find(
-        self, rgb: Array, camera: Camera, least_score: float = LEAST_SCORE, most: int | None = None
-    ) -> list[Estimate]:
-        return self.locate(rgb, camera, detect(self.backend, rgb, least_score)[:most])
+    def find(self, rgb: Array, camera: Camera) -> list[Estimate]:
+        return self.locate(rgb, camera, promising(detect(self.backend, rgb, LEAST_SCORE)))
 
     def locate(self, rgb: Array, camera: Camera, detections: Sequence[Detection]) -> list[Estimate]:
         """One estimate for each detection."""
