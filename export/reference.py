@@ -40,7 +40,8 @@ def torch_outputs(
     networks: Mapping[str, nn.Module], codebook: Mapping[str, Array], inputs: Mapping[str, Array]
 ) -> dict[str, Array]:
     """Every tensor of every graph, in FP32, and each crop's similarity to every codebook view."""
-    values = {name: codebook[name].astype(np.float32) for name in CODEBOOK_TENSORS} | dict(inputs)
+    values: dict[str, Array] = {n: codebook[n].astype(np.float32) for n in CODEBOOK_TENSORS}
+    values |= inputs
     for name, graphs in NETWORKS.items():
         for graph, wrap in graphs.items():
             with torch.no_grad():
