@@ -11,6 +11,11 @@ def unit(vectors: Array) -> Array:
     return vectors / np.maximum(np.linalg.norm(vectors, axis=-1, keepdims=True), 1e-20)
 
 
+def area_vectors(corners: Array) -> Array:
+    """(n, 3, 3) triangles -> (n, 3) normals, each as long as twice its triangle's area."""
+    return np.cross(corners[:, 1] - corners[:, 0], corners[:, 2] - corners[:, 0])
+
+
 def homogeneous(points: Array) -> Array:
     """Append a 1 to each point."""
     out = np.ones((*points.shape[:-1], points.shape[-1] + 1), points.dtype)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from fs6d_edge.core.camera import Camera
-from fs6d_edge.core.geometry import rigid
+from fs6d_edge.core.geometry import area_vectors, rigid
 from fs6d_edge.evaluation.metrics import MISSED, Errors, Model, pose_errors
 from fs6d_edge.runtime.detection import LEAST_SCORE, detect
 from fs6d_edge.runtime.pipeline import Estimate, Pipeline
@@ -66,7 +66,7 @@ def _judge(estimate: Estimate, scene: Scene, model: Model) -> Attempt:
 def _unit_model(subject: Subject) -> Model:
     """Points spread over the surface, since a CAD mesh has vertices only at its edges."""
     rng, corners = np.random.default_rng(0), subject.mesh.vertices[subject.mesh.faces].astype(float)
-    areas = np.linalg.norm(np.cross(*(corners[:, k] - corners[:, 0] for k in (1, 2))), axis=1)
+    areas = np.linalg.norm(area_vectors(corners), axis=1)
     chosen = corners[rng.choice(len(areas), 1500, p=areas / areas.sum())]
     points = (rng.dirichlet(np.ones(3), len(chosen))[..., None] * chosen).sum(1)
     return Model(points, 1.0, subject.part.unit_symmetries)

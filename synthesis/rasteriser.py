@@ -11,7 +11,7 @@ import numpy as np
 from numba import njit
 
 from fs6d_edge.core.arrays import Array
-from fs6d_edge.core.geometry import unit
+from fs6d_edge.core.geometry import area_vectors, unit
 from fs6d_edge.core.parts import Mesh
 
 ALBEDO, NORMAL, OPENNESS, XYZ, ALPHA, CHANNELS = 0, 3, 5, 6, 9, 10
@@ -24,8 +24,7 @@ _COS_CREASE = math.cos(math.radians(32))
 class Rasteriser:
     def __init__(self, mesh: Mesh) -> None:
         self.mesh = mesh
-        a, b, c = (mesh.vertices[mesh.faces[:, k]] for k in range(3))
-        cross = np.cross(b - a, c - a)
+        cross = area_vectors(mesh.vertices[mesh.faces])
         # Files repeat a vertex at texture seams, and STL at every face.
         merged = np.unique(mesh.vertices, axis=0, return_inverse=True)[1].ravel()[mesh.faces]
         smooth = np.zeros_like(mesh.vertices)

@@ -5,7 +5,7 @@ import numpy as np
 from scipy.spatial import KDTree
 
 from fs6d_edge.core.arrays import Array
-from fs6d_edge.core.geometry import rigid, sphere_views, transform, unit
+from fs6d_edge.core.geometry import area_vectors, rigid, sphere_views, transform, unit
 from fs6d_edge.core.parts import Mesh
 from fs6d_edge.synthesis.bank import fitted_camera, silhouette_rim
 from fs6d_edge.synthesis.rasteriser import Rasteriser
@@ -84,8 +84,7 @@ def _is_drawn(mesh: Mesh) -> bool:
     """CAD programs cut planes, cylinders and cones into parallel triangles. Scans have none."""
     if len(mesh.faces) < _LEAST_SCAN_FACES:
         return True
-    a, b, c = np.moveaxis(mesh.vertices[mesh.faces].astype(float), 1, 0)
-    cross = np.cross(b - a, c - a)
+    cross = area_vectors(mesh.vertices[mesh.faces].astype(float))
     keys = np.rint(unit(cross) * 1e4).astype(int) @ 30001 ** np.arange(3)
     _, groups, counts = np.unique(keys, return_inverse=True, return_counts=True)
     return np.average(counts[groups] > 1, weights=np.linalg.norm(cross, axis=1)) > 0.25
@@ -95,7 +94,7 @@ def _seen_from(rasteriser: Rasteriser, R: Array) -> tuple[Array, Array, Array]:
     K, t = fitted_camera(silhouette_rim(rasteriser, R, _DISTANCE), _SIDE), np.eye(3)[2] * _DISTANCE
     face, weights = rasteriser.visibility(R, t, K, _SIDE)
     hit, mesh = face >= 0, rasteriser.mesh
-    a, b, c = np.moveaxis(mesh.vertices[mesh.faces[face[hit]]], 1, 0)
+    normals = unit(area_vectors(mesh.vertices[mesh.faces[face[hit]]]))
     colours = rasteriser.gbuffer(R, t, K, _SIDE)[hit][:, :3].astype(np.int16)
     points = rasteriser.surface_points(face[hit], weights[hit])
-    return points.astype(float), unit(np.cross(b - a, c - a)), colours
+    return points.astype(float), normals, colours

@@ -10,7 +10,7 @@ import numpy as np
 
 from fs6d_edge.core.arrays import Array
 from fs6d_edge.core.errors import InputError
-from fs6d_edge.core.geometry import angle_between, look_along, sphere_directions
+from fs6d_edge.core.geometry import angle_between, look_along, sphere_directions, unit
 from fs6d_edge.core.symmetry import Axis, Symmetry
 from fs6d_edge.synthesis.surface import Surface
 
@@ -36,10 +36,8 @@ def find_symmetry(surface: Surface, in_colour: bool) -> Symmetry:
         raise InputError("it looks the same from every side, so no camera can tell its pose")
     if others:
         return Symmetry(generated([a.turn(2 * math.pi / n) for n, a in [(order, main), *others]]))
-    flips = np.stack([np.eye(4), *search.flips(main, order)])
-    if order > MOST_FOLDS:
-        return Symmetry(flips, main)
-    return Symmetry((main.turns(int(order))[None] @ flips[:, None]).reshape(-1, 4, 4))
+    revolved = Symmetry(np.stack([np.eye(4), *search.flips(main, order)]), main)
+    return revolved if order > MOST_FOLDS else Symmetry(revolved.as_table(int(order)))
 
 
 def generated(moves: list[Array]) -> Array:
@@ -103,7 +101,7 @@ class _Search:
         # The first to pass is at the edge of the tolerance.
         bearing = Axis.from_turn(self._surface.align(self._surface, first), middle).direction
         bearing -= main.direction * (bearing @ main.direction)
-        return [Axis(bearing / np.linalg.norm(bearing), middle).turn(math.pi)]
+        return [Axis(unit(bearing), middle).turn(math.pi)]
 
     def _holds(self, T: Array) -> bool:
         return self._surface.covers(self._surface, T, self._in_colour)
