@@ -1,10 +1,11 @@
 PYTHON ?= python3
 PRECISION ?= fp16
 DATA ?= ../shared/data
+MINUTES ?= 1.5
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: demo test lint engines bundles
+.PHONY: demo test lint engines bundles bench paper
 
 demo: $(VENV)/.base
 	$(BIN)/fs6d-edge run --input api/demo/clip.mp4 --intrinsics api/demo/camera.yaml \
@@ -27,6 +28,16 @@ engines: $(VENV)/.base
 
 bundles: $(VENV)/.train
 	$(BIN)/python -m fs6d_edge.training.reference_bundles assemble weights "$(DATA)" build/bundles
+
+bench: $(VENV)/.train
+	$(BIN)/python -m fs6d_edge.profiling.bench
+
+# BUNDLE is trained on renders alone, and TUNED is it after fine-tuning.
+paper: $(VENV)/.train
+	test -n "$(BUNDLE)" -o -f build/bundles/cat-600.fs6d || $(MAKE) bundles
+	$(BIN)/python -m fs6d_edge.profiling.paper "$(if $(wildcard $(DATA)/lm),$(DATA)/lm,$(DATA))" \
+		"$(or $(BUNDLE),build/bundles/cat-0.fs6d)" "$(or $(TUNED),$(BUNDLE),build/bundles/cat-600.fs6d)" \
+		build/paper --minutes $(MINUTES)
 
 $(BIN)/pip:
 	$(PYTHON) -m venv $(VENV)

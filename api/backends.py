@@ -7,9 +7,10 @@ from typing import Literal, get_args
 from fs6d_edge.core.bundle import Bundle
 from fs6d_edge.core.errors import BackendError, InputError
 from fs6d_edge.core.graphs import Precision
+from fs6d_edge.export.accuracy_check import require_accuracy
 from fs6d_edge.export.engines import ensure_engines
-from fs6d_edge.export.parity import check_parity
-from fs6d_edge.export.precision import graphs_at
+from fs6d_edge.export.graph_cache import cached_for_cpu
+from fs6d_edge.export.parity import check_parity, warm_up
 from fs6d_edge.runtime.backends.base import Backend
 from fs6d_edge.runtime.backends.cuda import Cuda
 from fs6d_edge.runtime.backends.onnx_cpu import OnnxCpuBackend
@@ -37,8 +38,9 @@ def open_backend(
             continue
         try:
             backend = start(bundle, precision or "fp16")
-            # A wrong engine gives wrong poses, not errors. This also warms the GPU up.
+            # A wrong engine gives wrong poses, not errors.
             check_parity(backend, bundle.arrays("reference"))
+            warm_up(backend, bundle.arrays("reference"))
             return backend
         except BackendError as error:
             if name != "auto":
@@ -50,7 +52,13 @@ def open_backend(
                 error,
             )
     precision = precision or "fp32"
-    return OnnxCpuBackend(graphs_at(bundle, precision), precision, bundle.arrays("codebook"))
+    require_accuracy(bundle, precision, "cpu")
+    backend = OnnxCpuBackend(
+        cached_for_cpu(bundle, precision), precision, bundle.arrays("codebook")
+    )
+    if precision == "int8":  # its kernels differ between processors
+        check_parity(backend, bundle.arrays("reference"))
+    return backend
 
 
 def gpu_name() -> str | None:
@@ -60,10 +68,17 @@ def gpu_name() -> str | None:
         return None
 
 
+def graphs_for_gpu(bundle: Bundle, precision: Precision) -> dict[str, bytes]:
+    from fs6d_edge.export.precision import graphs_at  # onnx is slow to import
+
+    require_accuracy(bundle, precision, "tensorrt")
+    return graphs_at(bundle, precision)
+
+
 def _start_tensorrt(bundle: Bundle, precision: Precision) -> Backend:
     gpu = Cuda().describe()
     import_tensorrt()
-    graphs = graphs_at(bundle, precision)
+    graphs = graphs_for_gpu(bundle, precision)
 
     def start(rebuild: bool) -> Backend:
         paths = ensure_engines(graphs, len(bundle.parts), gpu, log.info, rebuild)
@@ -78,7 +93,9 @@ def _start_tensorrt(bundle: Bundle, precision: Precision) -> Backend:
 
 def _start_cuda(bundle: Bundle, precision: Precision) -> Backend:
     require_provider()
-    return OnnxCudaBackend(graphs_at(bundle, precision), precision, bundle.arrays("codebook"))
+    if precision == "int8":
+        raise BackendError("ONNX Runtime has no INT8 kernels for CUDA. Use tensorrt, or fp16.")
+    return OnnxCudaBackend(graphs_for_gpu(bundle, precision), precision, bundle.arrays("codebook"))
 
 
 _GPU_BACKENDS: dict[str, Callable[[Bundle, Precision], Backend]] = {

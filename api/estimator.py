@@ -1,8 +1,8 @@
 """The pose estimator."""
 
+import math
+from dataclasses import replace
 from pathlib import Path
-
-import numpy as np
 
 from fs6d_edge.backends import BackendName, open_backend
 from fs6d_edge.core.arrays import Array
@@ -10,13 +10,15 @@ from fs6d_edge.core.bundle import Bundle
 from fs6d_edge.core.camera import Camera
 from fs6d_edge.core.errors import InputError
 from fs6d_edge.core.graphs import Precision
-from fs6d_edge.runtime.confidence import Calibration
+from fs6d_edge.core.images import as_frame
+from fs6d_edge.runtime.confidence import LEAST_CONFIDENCE, Judge, Rated
+from fs6d_edge.runtime.identities import Identities
 from fs6d_edge.runtime.pipeline import Pipeline
-from fs6d_edge.runtime.poses import LEAST_CONFIDENCE, Pose, as_poses
-from fs6d_edge.runtime.steadying import Steadier
+from fs6d_edge.runtime.poses import Pose, as_pose
+from fs6d_edge.runtime.smoothing import Smoother
+from fs6d_edge.runtime.tracking import Tracker
 
 DEMO_BUNDLE = Path(__file__).parent / "demo" / "demo.fs6d"
-_LEAST_SIDE = 32
 
 
 class PoseEstimator:
@@ -24,6 +26,7 @@ class PoseEstimator:
 
     Poses less likely than `min_confidence` to be right are dropped. With `refine` false, the pose
     reported is the two branches' own; its confidence and sigma are still the refined pose's.
+    `smoothing` steadies the poses of `track`, and delays them by that many frames.
     """
 
     def __init__(
@@ -35,6 +38,7 @@ class PoseEstimator:
         precision: Precision | None = None,
         min_confidence: float = LEAST_CONFIDENCE,
         refine: bool = True,
+        smoothing: float = 0.0,
     ) -> None:
         if not isinstance(camera, Camera):
             raise InputError(
@@ -44,34 +48,52 @@ class PoseEstimator:
             raise InputError(
                 f"The least confidence is {min_confidence}. Give a probability, from 0 to 1."
             )
+        if not 0 <= smoothing < math.inf:
+            raise InputError(f"Smoothing is {smoothing}. Give a lag in frames, or 0 for none.")
         loaded = Bundle.load(bundle)
-        self.camera, self.min_confidence, self.parts, self._refine = (
-            camera,
-            min_confidence,
-            loaded.parts,
-            refine,
-        )
-        self._calibration = Calibration.from_arrays(loaded.arrays("calibration"))
-        self._steadier = Steadier(loaded.parts)
+        self.camera, self.min_confidence, self.parts = camera, min_confidence, loaded.parts
+        self._refine, self._judge = refine, Judge(loaded)
         self._pipeline = Pipeline(loaded, open_backend(loaded, backend, precision))
         self.backend, self.precision = self._pipeline.backend.name, self._pipeline.backend.precision
+        self._tracker, self._identities = (
+            Tracker(self._pipeline, self._judge),
+            Identities(self.parts),
+        )
+        self._smoother = Smoother(self.parts, smoothing) if smoothing else None
+
+    @property
+    def stage_ms(self) -> dict[str, float]:
+        """The last frame's time in each stage."""
+        return self._pipeline.stopwatch.ms
 
     def estimate(self, rgb: Array) -> list[Pose]:
         """Poses in one frame (height x width x 3, uint8, RGB), most confident first."""
-        rgb = np.asarray(rgb)
-        if (
-            rgb.dtype != np.uint8
-            or rgb.ndim != 3
-            or rgb.shape[2] != 3
-            or min(rgb.shape[:2]) < _LEAST_SIDE
-        ):
-            raise InputError(
-                f"The frame is {rgb.dtype} of shape {rgb.shape}. Give uint8 RGB of shape "
-                f"(height, width, 3), at least {_LEAST_SIDE} pixels each way."
-            )
-        camera = self.camera.for_frame(rgb.shape[1], rgb.shape[0])
-        estimates = self._pipeline.find(np.ascontiguousarray(rgb), camera)
-        poses = as_poses(
-            estimates, self.parts, self._calibration, camera, self.min_confidence, self._refine
+        rgb, camera = self._begin(rgb)
+        rated = self._judge.best(self._pipeline.find(rgb, camera), self.min_confidence)
+        return [replace(pose, track=None) for pose in self._report(rated, camera)]
+
+    def track(self, rgb: Array) -> list[Pose]:
+        """As `estimate`, for consecutive frames: faster, and each pose has a track id."""
+        rgb, camera = self._begin(rgb)
+        # Following is refinement, so without it every frame goes through the detector.
+        expected = self._identities.expected() if self._refine else []
+        poses = self._report(self._tracker.step(rgb, camera, expected, self.min_confidence), camera)
+        return self._smoother.smooth(poses) if self._smoother else poses
+
+    def skip(self) -> None:
+        """Say that frames were missed, so that nothing is followed or smoothed across the gap."""
+        self._identities.assign([])
+        if self._smoother:
+            self._smoother.smooth([])
+
+    def _begin(self, rgb: Array) -> tuple[Array, Camera]:
+        self._pipeline.stopwatch.restart()
+        rgb = as_frame(rgb)
+        return rgb, self.camera.for_frame(rgb.shape[1], rgb.shape[0])
+
+    def _report(self, rated: list[Rated], camera: Camera) -> list[Pose]:
+        poses = self._identities.assign(
+            [as_pose(r, self.parts, camera, self._refine) for r in rated]
         )
-        return self._steadier.steady(poses)
+        self._pipeline.stopwatch.lap("confidence")
+        return poses

@@ -1,26 +1,25 @@
 """Codebooks: a viewpoint vector and a PCA-compressed feature map for each view, in fp16."""
 
+from collections.abc import Callable, Iterable
+
 import numpy as np
 
 from fs6d_edge.core.arrays import Array
 from fs6d_edge.core.errors import InputError
-from fs6d_edge.core.graphs import AXES, CODEBOOK_TENSORS, MOST_CROPS, TENSORS, bounding_sizes
+from fs6d_edge.core.graphs import AXES, CODEBOOK_TENSORS
 from fs6d_edge.core.parts import Mesh
-from fs6d_edge.runtime.backends.base import Backend
-from fs6d_edge.synthesis.templates import render_templates
+from fs6d_edge.core.threads import in_threads
+from fs6d_edge.synthesis.templates import TEMPLATE_DISTANCE, render_templates
 
 VIEWS, DIMS = AXES["views"][1], AXES["dims"][1]
-
-
-def blank_codebook(objects: int) -> dict[str, Array]:
-    """The smallest that the retrieval graph accepts, for using it as an encoder."""
-    sizes = bounding_sizes(objects)[0]
-    return {name: np.zeros(TENSORS[name].shape(sizes), np.float16) for name in CODEBOOK_TENSORS}
+Encoder = Callable[[Array], tuple[Array, Array]]  # crops to viewpoint vectors and feature maps
+Encoded = tuple[Array, ...]  # each view's vector, whole feature map and rotation
 
 
 def build_codebook(
-    backend: Backend, meshes: list[Mesh], views: int = VIEWS, dims: int = DIMS
-) -> dict[str, Array]:
+    encoder: Encoder, meshes: list[Mesh], views: int = VIEWS, dims: int = DIMS,
+    distance: float = TEMPLATE_DISTANCE,
+) -> dict[str, Array]:  # fmt: skip
     """The graph's codebook tensors, and "rotations": from the unit frame to each view's crop."""
     for axis, size in (("views", views), ("dims", dims)):
         least, _, most = AXES[axis]
@@ -28,8 +27,26 @@ def build_codebook(
             raise InputError(
                 f"A codebook cannot have {size} {axis}. Give --{axis} from {least} to {most}."
             )
-    books = [_encode(backend, mesh, views, dims) for mesh in meshes]
-    return {name: np.stack([book[name] for book in books]) for name in books[0]}
+    return as_codebook(
+        in_threads(lambda m: encode_views(encoder, m, views, distance), meshes), dims
+    )
+
+
+def encode_views(
+    encoder: Encoder, mesh: Mesh, views: int, distance: float = TEMPLATE_DISTANCE
+) -> Encoded:
+    batches = [(*encoder(crops), R) for crops, R in render_templates(mesh, views, 16, distance)]
+    vectors, maps, R = (np.concatenate(c, dtype=np.float32) for c in zip(*batches, strict=True))
+    return vectors, maps.reshape(views, -1), R
+
+
+def as_codebook(objects: Iterable[Encoded], dims: int) -> dict[str, Array]:
+    books = [
+        (*(array.astype(np.float16) for array in (vectors, *compress(maps, dims))), rotations)
+        for vectors, maps, rotations in objects
+    ]
+    names = (*CODEBOOK_TENSORS, "rotations")
+    return {name: np.stack(column) for name, *column in zip(names, *books, strict=True)}
 
 
 def compress(maps: Array, dims: int) -> tuple[Array, Array, Array]:
@@ -38,18 +55,3 @@ def compress(maps: Array, dims: int) -> tuple[Array, Array, Array]:
     centred = maps - mean
     basis = np.linalg.eigh(centred.T @ centred)[1][:, ::-1][:, :dims].T
     return centred @ basis.T, basis, mean
-
-
-def _encode(backend: Backend, mesh: Mesh, views: int, dims: int) -> dict[str, Array]:
-    batches = []
-    for crops, R in render_templates(mesh, views, MOST_CROPS):
-        feeds = {"crops": crops, "object_index": np.zeros(len(crops), np.int32)}
-        out = backend.run(("retrieval",), feeds, ("viewpoint", "query_map"))
-        batches.append((out["viewpoint"], out["query_map"].reshape(len(crops), -1), R))
-    vectors, maps, rotations = (
-        np.concatenate(column, dtype=np.float32) for column in zip(*batches, strict=True)
-    )
-    tensors = dict(zip(CODEBOOK_TENSORS, (vectors, *compress(maps, dims)), strict=True))
-    return {name: array.astype(np.float16) for name, array in tensors.items()} | {
-        "rotations": rotations
-    }

@@ -1,10 +1,13 @@
 """The table behind runtime.outlines: points on the silhouette from every side."""
 
+from functools import partial
+
 import cv2
 import numpy as np
 
 from fs6d_edge.core.arrays import Array
 from fs6d_edge.core.geometry import sphere_views, unit
+from fs6d_edge.core.threads import in_threads
 from fs6d_edge.synthesis.bank import fitted_camera, silhouette_rim
 from fs6d_edge.synthesis.rasteriser import Rasteriser
 from fs6d_edge.synthesis.world import Subject
@@ -20,12 +23,12 @@ def build_outlines(subjects: list[Subject], views: int = VIEWS) -> dict[str, Arr
     for subject in subjects:
         # Perspective goes by the inverse of distance, so this is the middle of the working range.
         rasteriser, distance = Rasteriser(subject.mesh), float(np.sqrt(np.prod(subject.distances)))
-        tables.append([_trace(rasteriser, R, distance) for R in rotations])
+        tables.append(list(in_threads(partial(_trace, rasteriser, distance), rotations)))
     points, normals = np.moveaxis(np.array(tables), 2, 0)
     return {"points": points.astype(np.float16), "normals": np.rint(normals * 127).astype(np.int8)}
 
 
-def _trace(rasteriser: Rasteriser, R: Array, distance: float) -> tuple[Array, Array]:
+def _trace(rasteriser: Rasteriser, distance: float, R: Array) -> tuple[Array, Array]:
     K = fitted_camera(silhouette_rim(rasteriser, R, distance), _SIDE)
     t = np.array([0, 0, distance])
     face, weights = rasteriser.visibility(R, t, K, _SIDE)

@@ -1,6 +1,8 @@
 """The bundle: one zip file with all that running and further training need. See docs/bundles.md."""
 
+import hashlib
 import json
+import re
 import zipfile
 import zlib
 from collections.abc import Mapping
@@ -18,7 +20,10 @@ from fs6d_edge.core.files import atomic
 from fs6d_edge.core.parts import Mesh, Part
 from fs6d_edge.core.symmetry import Symmetry
 
-FORMAT = 1
+FORMAT, FIRST_READER = 1, "0.1.0"  # the oldest version of fs6d-edge that reads this format
+MOST_OBJECTS, MOST_BYTES = 200, 2 << 30
+_MOST_MANIFEST_BYTES = 32 << 20
+_MEMBER_NAME = re.compile(r"(\w+/)?\w+\.(onnx|safetensors)")
 _MANIFEST = "manifest.json"
 _PART_ARRAYS = ("centre_m", "extent_m")
 _DAMAGE = (
@@ -30,6 +35,8 @@ _DAMAGE = (
     ValueError,
     TypeError,
     RuntimeError,
+    AttributeError,
+    ArithmeticError,
 )
 
 
@@ -47,15 +54,13 @@ class Bundle:
     def load(cls, path: str | Path) -> "Bundle":
         try:
             with zipfile.ZipFile(path) as archive:
-                manifest = json.loads(archive.read(_MANIFEST))
-                if manifest["format"] > FORMAT:
-                    raise BundleError(
-                        f"Bundle {path} has format {manifest['format']} and this version reads up "
-                        f"to {FORMAT}. Upgrade fs6d-edge."
-                    )
-                members = {name: archive.read(name) for name in manifest["members"]}
+                manifest = _read_manifest(archive, path)
+                members = {name: _read_member(archive, name) for name in manifest["members"]}
+            for name, data in members.items():
+                if hashlib.sha256(data).hexdigest() != manifest["members"][name]:
+                    raise ValueError(f"the checksum of {name} is wrong")
             parts = [_read_part(entry) for entry in manifest["objects"]]
-            return cls(parts, manifest["notes"], members, str(path))
+            return cls(parts, _Notes(path, manifest["notes"]), members, str(path))
         except OSError as error:
             raise BundleError(
                 f"Cannot read bundle {path}: {brief(error)}. Check the path."
@@ -66,13 +71,14 @@ class Bundle:
     def save(self, path: Path) -> None:
         manifest = {
             "format": FORMAT,
+            "needs": FIRST_READER,
             "objects": [
                 {key: getattr(part, key) for key in Part.__dataclass_fields__}
                 | {key: getattr(part, key).tolist() for key in _PART_ARRAYS}
                 | {"symmetry": part.symmetry.as_bop()}
                 for part in self.parts
             ],
-            "members": sorted(self.members),
+            "members": {n: hashlib.sha256(data).hexdigest() for n, data in self.members.items()},
             "notes": self.notes,
         }
         with atomic(path) as scratch, zipfile.ZipFile(scratch, "w") as archive:
@@ -111,8 +117,50 @@ class Bundle:
         return replace(self, notes=self.notes | notes)
 
 
+class _Notes(dict[str, Any]):
+    def __init__(self, path: str | Path, notes: dict[str, Any]) -> None:
+        super().__init__(notes)
+        self._path = path
+
+    def __missing__(self, key: str) -> Any:
+        raise _damaged(self._path, LookupError(f"it has no {key}"))
+
+
+def _read_manifest(archive: zipfile.ZipFile, path: str | Path) -> dict[str, Any]:
+    size = sum(member.file_size for member in archive.infolist())
+    if size > MOST_BYTES or archive.getinfo(_MANIFEST).file_size > _MOST_MANIFEST_BYTES:
+        raise BundleError(
+            f"Bundle {path} would unpack to {size >> 20} MiB, over the limit of {MOST_BYTES >> 20} "
+            f"({_MOST_MANIFEST_BYTES >> 20} for its manifest). Split its objects among bundles."
+        )
+    manifest = json.loads(_read_member(archive, _MANIFEST))
+    if manifest["format"] > FORMAT:
+        raise BundleError(
+            f"Bundle {path} has format {manifest['format']} and this version reads up to {FORMAT}. "
+            f"Upgrade fs6d-edge to {str(manifest.get('needs', 'the next version'))[:20]} or later."
+        )
+    if not 0 < len(manifest["objects"]) <= MOST_OBJECTS:
+        raise ValueError(f"it has {len(manifest['objects'])} objects, not 1 to {MOST_OBJECTS}")
+    if odd := [name for name in manifest["members"] if not _MEMBER_NAME.fullmatch(name)]:
+        raise ValueError(f"{odd[0]!r} is not the name of a member")
+    return manifest
+
+
+def _read_member(archive: zipfile.ZipFile, name: str) -> bytes:
+    """No more than its stated size is inflated, which zipfile can only hold to for deflate."""
+    member = archive.getinfo(name)
+    if member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
+        raise ValueError(f"{name} is not stored or deflated")
+    with archive.open(member) as file:
+        return file.read(member.file_size)
+
+
 def _read_part(entry: dict[str, Any]) -> Part:
-    arrays: dict[str, Any] = {key: np.array(entry[key], float) for key in _PART_ARRAYS}
+    arrays: dict[str, Any] = {
+        key: np.asarray_chkfinite(entry[key], float).reshape(3) for key in _PART_ARRAYS
+    }
+    if not (entry["name"].isprintable() and 0 < entry["diameter_m"] < np.inf):
+        raise ValueError("an object's name or size is invalid")
     arrays["symmetry"] = Symmetry.from_bop(entry["symmetry"])
     return Part(**entry | arrays)
 

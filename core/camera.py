@@ -1,28 +1,29 @@
-"""A calibrated camera: OpenCV's pinhole model with lens distortion."""
+"""A calibrated camera: OpenCV's pinhole model with lens distortion, or its fisheye model."""
 
-import json
 import math
-import re
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
+from typing import Any
 
 import cv2
 import numpy as np
 
 from fs6d_edge.core.arrays import Array
-from fs6d_edge.core.errors import InputError, brief
-from fs6d_edge.core.geometry import homogeneous
-
-_MODELS = ("", "plumb_bob", "rational_polynomial")
+from fs6d_edge.core.calibration_files import camera_arguments
+from fs6d_edge.core.errors import InputError
+from fs6d_edge.core.files import write_bytes
+from fs6d_edge.core.geometry import dehomogenise, homogeneous
+from fs6d_edge.core.number_files import reading
 
 
 @dataclass(frozen=True)
 class Camera:
     """Intrinsics in pixels, with pixel centres at integers.
 
-    `distortion` is in OpenCV's order: k1, k2, p1, p2, k3, and so on. With `width` and `height`,
-    frames of the same shape at another resolution are handled, and any other shape is refused.
+    `distortion` is in OpenCV's order: k1, k2, p1, p2, k3, and so on, or k1 to k4 for a `fisheye`.
+    With `width` and `height`, frames of the same shape at another resolution are handled, and any
+    other shape is refused.
     """
 
     fx: float
@@ -32,6 +33,7 @@ class Camera:
     distortion: tuple[float, ...] = ()
     width: int | None = None
     height: int | None = None
+    fisheye: bool = False
 
     def __post_init__(self) -> None:
         values = [self.fx, self.fy, self.cx, self.cy, *self.distortion]
@@ -40,10 +42,10 @@ class Camera:
                 f"Intrinsics fx={self.fx}, fy={self.fy}, cx={self.cx}, cy={self.cy} are not those "
                 "of a camera. Give finite values, in pixels."
             )
-        if len(self.distortion) not in (0, 4, 5, 8, 12, 14):
+        if len(self.distortion) not in ((4,) if self.fisheye else (0, 4, 5, 8, 12, 14)):
             raise InputError(
                 f"{len(self.distortion)} distortion coefficients fit no lens model. "
-                "Give 4, 5, 8, 12 or 14, in OpenCV's order."
+                "Give 4, 5, 8, 12 or 14, in OpenCV's order, or 4 for a fisheye."
             )
 
     @classmethod
@@ -53,6 +55,7 @@ class Camera:
         distortion: tuple[float, ...] = (),
         width: int | None = None,
         height: int | None = None,
+        fisheye: bool = False,
     ) -> "Camera":
         K = np.asarray(K, float)
         if K.shape != (3, 3) or not np.allclose(
@@ -60,7 +63,7 @@ class Camera:
         ):
             raise InputError("The camera matrix must be [[fx, 0, cx], [0, fy, cy], [0, 0, 1]].")
         fx, fy, cx, cy = K[[0, 1, 0, 1], [0, 1, 2, 2]].tolist()
-        return cls(fx, fy, cx, cy, distortion, width, height)
+        return cls(fx, fy, cx, cy, distortion, width, height, fisheye)
 
     @classmethod
     def from_field_of_view(cls, degrees: float, width: int, height: int) -> "Camera":
@@ -70,22 +73,20 @@ class Camera:
 
     @classmethod
     def load(cls, path: str | Path) -> "Camera":
-        """Read an OpenCV calibration (YAML or XML) or BOP's camera.json."""
-        path = Path(path)
-        try:
-            text = path.read_text(encoding="utf-8-sig")
-            return _from_bop(text) if path.suffix.lower() == ".json" else _from_opencv(text)
-        except InputError as error:
-            raise InputError(f"Calibration {path}: {error}") from error
-        except OSError as error:
-            raise InputError(
-                f"Cannot read calibration {path}: {brief(error)}. Check the path."
-            ) from error
-        except (ValueError, TypeError, SystemError, cv2.error) as error:
-            raise InputError(
-                f"Calibration {path} is damaged ({_parser_words(error)}). "
-                "Save it again as OpenCV YAML or BOP's camera.json."
-            ) from error
+        """Read OpenCV YAML or XML, ROS camera_info, BOP's camera.json or a 3x3 matrix as text."""
+        with reading(Path(path), "Calibration") as fields:
+            return cls.from_matrix(**camera_arguments(fields))
+
+    def save(self, path: str | Path) -> None:
+        """As YAML that OpenCV reads."""
+        storage = cv2.FileStorage(".yaml", cv2.FILE_STORAGE_WRITE | cv2.FILE_STORAGE_MEMORY)
+        storage.write("image_width", self.width or 0)
+        storage.write("image_height", self.height or 0)
+        storage.write("camera_matrix", self.K)
+        pinhole = "rational_polynomial" if len(self.distortion) > 5 else "plumb_bob"
+        storage.write("distortion_model", "equidistant" if self.fisheye else pinhole)
+        storage.write("distortion_coefficients", self.coefficients[None])
+        write_bytes(Path(path), storage.releaseAndGetString().encode())
 
     @cached_property
     def K(self) -> Array:
@@ -121,69 +122,24 @@ class Camera:
 
     def project(self, points: Array) -> Array:
         """(n, 3) points in the camera's frame to (n, 2) pixels."""
-        zero = np.zeros(3)
-        pixels = cv2.projectPoints(
-            np.asarray(points, float), zero, zero, self.K, self.coefficients
-        )[0]
-        return pixels.reshape(-1, 2)
+        points, zero = np.asarray(points, float), np.zeros(3)
+        if not self.fisheye and not any(self.distortion):
+            return dehomogenise(points @ self.K.T)
+        pixels = self._model.projectPoints(points[:, None], zero, zero, self.K, self.coefficients)
+        return pixels[0].reshape(-1, 2)
 
     def rays(self, pixels: Array) -> Array:
         """(n, 2) pixels to (n, 3) rays with z = 1. Approximate where distortion is strong."""
         points = np.asarray(pixels, float).reshape(-1, 1, 2)
-        return homogeneous(cv2.undistortPoints(points, self.K, self.coefficients).reshape(-1, 2))
+        rays = self._model.undistortPoints(points, self.K, self.coefficients)
+        return homogeneous(rays.reshape(-1, 2))
 
-
-def _parser_words(error: BaseException) -> str:
-    """OpenCV puts the line and the reason where a function's name belongs."""
-    place = re.search(r"\((\d+)\): ([^'\n]+)", str(error.__cause__ or error))
-    if place:
-        return f"line {place[1]}: {place[2]}"
-    return brief(error) if isinstance(error, ValueError) else "a value is missing or not a number"
-
-
-def _from_bop(text: str) -> Camera:
-    fields = json.loads(text)
-    if missing := [key for key in ("fx", "fy", "cx", "cy") if key not in fields]:
-        raise InputError(
-            f"{', '.join(missing)} not found. BOP's camera.json has fx, fy, cx and cy."
+    def maps_for(self, R: Array, K: Array, size: tuple[int, int]) -> tuple[Array, Array]:
+        """This camera's x and y for each pixel of an ideal one, turned by R, with matrix K."""
+        return self._model.initUndistortRectifyMap(
+            self.K, self.coefficients, R, K, size, cv2.CV_32FC1
         )
-    if lens := [key for key in fields if "dist" in key.lower() or key in ("k1", "D", "coeffs")]:
-        raise InputError(
-            f"BOP's camera.json has no lens model, but this has {lens[0]}. Save it as OpenCV YAML."
-        )
-    fx, fy, cx, cy = (float(fields[key]) for key in ("fx", "fy", "cx", "cy"))
-    width, height = (int(fields.get(key, 0)) or None for key in ("width", "height"))
-    return Camera(fx, fy, cx, cy, (), width, height)
 
-
-def _from_opencv(text: str) -> Camera:
-    storage = cv2.FileStorage(text, cv2.FILE_STORAGE_READ | cv2.FILE_STORAGE_MEMORY)
-    names = storage.root().keys()
-
-    def matrix(*spellings: str) -> Array:
-        """OpenCV's samples and tutorials spell the keys differently."""
-        found = [name for name in names if name.lower().replace("_", "") in spellings]
-        if not found:
-            raise InputError("it needs camera_matrix and distortion_coefficients (zeros for none).")
-        return np.asarray(storage.getNode(found[0]).mat(), float)
-
-    model = (
-        "fisheye"
-        if storage.getNode("fisheye_model").real()
-        else storage.getNode("distortion_model").string()
-    )
-    if model not in _MODELS:
-        raise InputError(
-            f"the {model} lens model is not supported. Calibrate with OpenCV's standard model."
-        )
-    K = matrix("cameramatrix", "k", "mtx")
-    distortion = matrix("distortioncoefficients", "distcoeffs", "distcoeff", "d", "dist")
-
-    def side(key: str) -> int | None:
-        node = storage.getNode(key)
-        if not (node.empty() or node.isInt() or node.isReal()):
-            raise InputError(f"{key} is not a number. Type it again, without quotes.")
-        return int(node.real()) or None
-
-    width, height = side("image_width"), side("image_height")
-    return Camera.from_matrix(K, tuple(distortion.ravel().tolist()), width, height)
+    @property
+    def _model(self) -> Any:
+        return cv2.fisheye if self.fisheye else cv2

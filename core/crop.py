@@ -16,6 +16,8 @@ from fs6d_edge.core.geometry import dehomogenise, homogeneous, look_along
 CROP_SIDE = 128
 MAP_SIDE = 64
 PADDING = 1.3
+# The backdrop of templates. Dark grey keeps the edges of black and of white parts.
+TEMPLATE_GREY = 50
 # The outline map is a signed distance in crop pixels, positive inside, clipped to this.
 OUTLINE_REACH_PX = 6.0
 # Depth over focal length of a typical object, in diameters: centres the regressed value on zero.

@@ -22,6 +22,11 @@ def reduce_for_detector(rgb: Array) -> Array:
     return shrink(rgb, size[0], size[1])
 
 
+def shrink_to_width(rgb: Array, most: int) -> Array:
+    height, width = rgb.shape[:2]
+    return rgb if width <= most else shrink(rgb, most, max(1, height * most // width))
+
+
 def shrink(rgb: Array, width: int, height: int) -> Array:
     """Resize without aliasing, by halving: several times faster than INTER_AREA at odd ratios."""
     while rgb.shape[1] > 2 * width and rgb.shape[0] > 2 * height:

@@ -68,6 +68,12 @@ def in_plane_between(R: Array, R_view: Array) -> Array:
     return unit(np.stack([M[..., 0, 0] + M[..., 1, 1], M[..., 1, 0] - M[..., 0, 1]], -1))
 
 
+def nearest_rotation(M: Array) -> Array:
+    """Of (..., 3, 3) matrices that are near rotations, such as sums of them."""
+    U, _, Vt = np.linalg.svd(M)
+    return U @ Vt
+
+
 def angle_between(R_a: Array, R_b: Array) -> Array:
     """The angle, in radians, of the rotation from one to the other."""
     return np.arccos(np.clip(((R_a * R_b).sum((-1, -2)) - 1) / 2, -1, 1))

@@ -12,11 +12,14 @@ import numpy as np
 from fs6d_edge.core.crop import CROP_SIDE, MAP_SIDE
 from fs6d_edge.core.detection_frame import DETECTOR_SIDES
 
-Precision = Literal["fp32", "fp16"]
+Precision = Literal["fp32", "fp16", "int8"]
+Form = Literal["tensorrt", "cpu"]  # of INT8
 
 CANDIDATES = 10
 DETECTIONS = 64
-MOST_CROPS = 8
+# A GPU runs each batch at the next of these sizes, so that it records few CUDA graphs.
+BATCH_SIZES = (1, 2, 4, 8)
+MOST_CROPS = BATCH_SIZES[-1]
 
 # Least, usual and greatest size of each free axis. Engines are built for the whole range.
 AXES = {
@@ -30,7 +33,7 @@ AXES = {
 
 @dataclass(frozen=True)
 class TensorSpec:
-    kind: str  # a numpy type, or "real" for the graph's precision
+    kind: str  # a numpy type, or "real": FP16 in an FP16 graph, and otherwise FP32
     axes: tuple[int | str, ...]  # a size, a key of AXES, or "objects"
 
     def dtype(self, precision: Precision) -> np.dtype[Any]:

@@ -2,8 +2,10 @@
 
 import os
 import re
+import warnings
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from io import BytesIO
 from pathlib import Path
 
 import cv2
@@ -14,18 +16,66 @@ from fs6d_edge.core.errors import InputError, brief
 from fs6d_edge.core.files import write_bytes
 
 IMAGE_SUFFIXES = (".png", ".jpg", ".jpeg", ".bmp", ".tif", ".tiff", ".webp", ".ppm", ".pgm")
+_LEAST_SIDE, MOST_PIXELS = 32, 100_000_000
+
+
+def as_frame(pixels: Array) -> Array:
+    """What a caller gave as a frame, checked, and contiguous."""
+    rgb = np.asarray(pixels)
+    if (
+        rgb.dtype != np.uint8
+        or rgb.ndim != 3
+        or rgb.shape[2] != 3
+        or min(rgb.shape[:2]) < _LEAST_SIDE
+    ):
+        raise InputError(
+            f"The frame is {rgb.dtype} of shape {rgb.shape}. Give uint8 RGB of shape "
+            f"(height, width, 3), at least {_LEAST_SIDE} pixels each way."
+        )
+    _refuse_huge("The frame", rgb.shape[1], rgb.shape[0])
+    return np.ascontiguousarray(rgb)
+
+
+def _refuse_huge(name: str, width: int, height: int) -> None:
+    if width * height > MOST_PIXELS or max(width, height) >= 32767:  # OpenCV's limit in remap
+        raise InputError(
+            f"{name} is over the limit of {MOST_PIXELS // 10**6} megapixels and "
+            "32766 pixels a side. Reduce it."
+        )
 
 
 def read_image(path: Path) -> Array:
+    """Grey and RGBA become RGB, and EXIF's orientation is applied."""
     try:
-        data = np.fromfile(path, np.uint8)
+        data = path.read_bytes()
     except OSError as error:
         raise InputError(f"Cannot read image {path}: {brief(error)}. Check the path.") from error
-    with _decoders_silenced():
-        bgr = cv2.imdecode(data, cv2.IMREAD_COLOR) if data.size else None
-    if bgr is None:
-        raise InputError(f"{path} is damaged or not an image. Save it again as PNG or JPEG.")
-    return cv2.cvtColor(bgr, cv2.COLOR_BGR2RGB)
+    _refuse_huge(str(path), *_stated_size(data))
+    with _decoders_silenced(), suppress(cv2.error):
+        bgr = cv2.imdecode(np.frombuffer(data, np.uint8), cv2.IMREAD_COLOR | cv2.IMREAD_ANYDEPTH)
+        if bgr is not None and bgr.dtype == np.uint16:
+            # Industrial cameras save 10, 12 or 14 bits in 16.
+            bits = next(n for n in (8, 10, 12, 14, 16) if bgr.max() < 1 << n)
+            bgr = (bgr // (1 << bits - 8)).astype(np.uint8)
+        if bgr is not None and bgr.dtype == np.uint8:
+            return cv2.cvtColor(bgr, cv2.COLOR_BGR2RGB)
+    raise InputError(
+        f"{path} is damaged, or not an 8- or 16-bit image. Save it again as PNG or JPEG."
+    )
+
+
+def _stated_size(data: bytes) -> tuple[int, int]:
+    """From the header, so that a huge image is refused before it is decoded."""
+    from PIL import Image
+
+    try:
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")
+            return Image.open(BytesIO(data)).size
+    except Image.DecompressionBombError:
+        return MOST_PIXELS, MOST_PIXELS
+    except Exception:  # whatever the damage trips, decoding will report it
+        return 0, 0
 
 
 @contextmanager

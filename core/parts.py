@@ -49,10 +49,13 @@ class Part:
     symmetry: Symmetry = field(default_factory=Symmetry)  # in the mesh file's frame, metres
 
     @cached_property
+    def unit_symmetry(self) -> Symmetry:
+        return self.symmetry.in_frame(1 / self.diameter_m, -self.centre_m / self.diameter_m)
+
+    @cached_property
     def unit_symmetries(self) -> Array:
         """(s, 4, 4), in the unit frame."""
-        scale = 1 / self.diameter_m
-        return self.symmetry.in_frame(scale, -self.centre_m * scale).as_table()
+        return self.unit_symmetry.as_table()
 
     def from_unit_pose(self, R: Array, t: Array) -> Array:
         """T_camera_object in metres, from the unit frame's pose."""
@@ -67,4 +70,8 @@ class Part:
         return f"{self.name}: {self.describe_size()}; {colour}; {self.symmetry.describe()}"
 
     def describe_size(self) -> str:
-        return " × ".join(f"{side * 1000:.1f}" for side in self.extent_m) + " mm"
+        return describe_size(self.extent_m)
+
+
+def describe_size(extent_m: Array) -> str:
+    return " × ".join(f"{side * 1000:.1f}" for side in extent_m) + " mm"

@@ -21,6 +21,8 @@ from fs6d_edge.synthesis.meshes import load_part
 
 # BOP does not score an instance of which less can be seen.
 LEAST_VISIBLE = 0.1
+# What `fs6d-edge label` says of its own datasets.
+PROVENANCE = "labels.json"
 
 
 @dataclass(frozen=True)
@@ -55,11 +57,12 @@ def read_split(dataset: Path, split: str) -> list[Frame]:
     if not split.startswith("test") or not listed.exists():
         return frames
     targets: dict[tuple[int, int], dict[int, int]] = {}
-    with _reading(listed):
-        for row in _read_json(listed):
-            targets.setdefault((row["scene_id"], row["im_id"]), {})[row["obj_id"]] = row[
-                "inst_count"
-            ]
+    with reading(listed):
+        for row in read_json(listed):
+            scene, image, bop_id, count = (
+                int(row[key]) for key in ("scene_id", "im_id", "obj_id", "inst_count")
+            )
+            targets.setdefault((scene, image), {})[bop_id] = count
     return [
         replace(f, targets=targets[f.scene, f.image])
         for f in frames
@@ -67,9 +70,20 @@ def read_split(dataset: Path, split: str) -> list[Frame]:
     ]
 
 
+def is_on_board(dataset: Path) -> bool:
+    with reading(path := dataset / PROVENANCE):
+        return path.exists() and bool(read_json(path).get("board"))
+
+
+def models_folder(dataset: Path) -> Path:
+    """The points to score with. T-LESS has no folder called models."""
+    folders = [dataset / name for name in ("models_eval", "models", "models_cad")]
+    return next((folder for folder in folders if folder.is_dir()), folders[1])
+
+
 def read_models_info(folder: Path) -> dict[int, dict[str, Any]]:
-    with _reading(folder / "models_info.json"):
-        return {int(key): entry for key, entry in _read_json(folder / "models_info.json").items()}
+    with reading(folder / "models_info.json"):
+        return {int(key): entry for key, entry in read_json(folder / "models_info.json").items()}
 
 
 def model_path(folder: Path, bop_id: int) -> Path:
@@ -94,7 +108,7 @@ def load_model(path: Path, units: str | None) -> tuple[Part, Mesh]:
 def match_parts(parts: list[Part], dataset: Path, frames: list[Frame]) -> dict[int, int]:
     """The bundle's index for each of the dataset's objects that it holds."""
     present = sorted({truth.bop_id for frame in frames for truth in frame.truths})
-    models = dataset / "models"
+    models = models_folder(dataset)
     info = read_models_info(models) if (models / "models_info.json").exists() else {}
 
     def stated_mm(bop_id: int, part: Part) -> float:
@@ -104,6 +118,8 @@ def match_parts(parts: list[Part], dataset: Path, frames: list[Frame]) -> dict[i
         return abs(stated_mm(bop_id, part) / 1000 / part.diameter_m - 1) <= 0.02
 
     ids = {part.bop_id: index for index, part in enumerate(parts)}
+    names = {part.name: index for index, part in enumerate(parts)}
+    ids |= {i: names[entry["name"]] for i, entry in info.items() if entry.get("name") in names}
     if len(present) == 1 and present[0] not in ids:
         fitting = [n for n, p in enumerate(parts) if p.bop_id is None and same_size(present[0], p)]
         ids = {present[0]: fitting[0]} if len(fitting) == 1 else {}
@@ -128,10 +144,10 @@ def match_parts(parts: list[Part], dataset: Path, frames: list[Frame]) -> dict[i
 def _read_scene(folder: Path) -> list[Frame]:
     pictures = list_images(folder / "gray" if (folder / "gray").is_dir() else folder / "rgb")
     paths = {int(path.stem): path for path in pictures if path.stem.isdigit()}
-    labels, cameras = (_read_json(folder / f"scene_{name}.json") for name in ("gt", "camera"))
-    details = _read_json(extra) if (extra := folder / "scene_gt_info.json").exists() else {}
+    labels, cameras = (read_json(folder / f"scene_{name}.json") for name in ("gt", "camera"))
+    details = read_json(extra) if (extra := folder / "scene_gt_info.json").exists() else {}
     frames = []
-    with _reading(folder):
+    with reading(folder):
         for key in sorted(labels, key=int):
             if int(key) not in paths:
                 raise InputError(
@@ -149,19 +165,20 @@ def _read_scene(folder: Path) -> list[Frame]:
 
 
 def _truth(label: dict[str, Any], info: dict[str, Any]) -> Truth:
-    T = rigid(np.reshape(label["cam_R_m2c"], (3, 3)), np.reshape(label["cam_t_m2c"], 3) / 1000)
+    R, t = (np.asarray_chkfinite(label[key], float) for key in ("cam_R_m2c", "cam_t_m2c"))
+    T = rigid(R.reshape(3, 3), t.reshape(3) / 1000)
     x, y, width, height = info.get("bbox_obj", (0, 0, -1, -1))
     box = np.array([x, y, x + width, y + height], float) if min(width, height) > 0 else None
     return Truth(int(label["obj_id"]), T, box, info.get("visib_fract", 1.0))
 
 
-def _read_json(path: Path) -> Any:
-    with _reading(path):
+def read_json(path: Path) -> Any:
+    with reading(path):
         return json.loads(path.read_bytes())
 
 
 @contextmanager
-def _reading(path: Path) -> Iterator[None]:
+def reading(path: Path) -> Iterator[None]:
     try:
         yield
     except Fs6dError:

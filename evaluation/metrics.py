@@ -10,6 +10,7 @@ from fs6d_edge.core.geometry import angle_between, dehomogenise, transform
 
 # A pose is right when ADD(-S) is under this share of the diameter.
 TOLERANCE = 0.1
+_MOST_TRIED = 32
 
 
 @dataclass(frozen=True)
@@ -37,11 +38,11 @@ MISSED = Errors(*[np.inf] * 7)
 
 def pose_errors(estimate: Array, truth: Array, model: Model, K: Array) -> Errors:
     """Of 4x4 poses. All but ADD(-S) are to the truth's nearest symmetric equivalent."""
-    equivalents = truth @ model.symmetries
+    equivalents = truth @ _likely_symmetries(estimate, truth, model, K)
     estimated, true = transform(estimate, model.points), transform(equivalents, model.points)
     distances = np.linalg.norm(true - estimated, axis=-1)
     pixels = np.linalg.norm(dehomogenise(true @ K.T) - dehomogenise(estimated @ K.T), axis=-1)
-    add = KDTree(estimated).query(true[0])[0] if len(equivalents) > 1 else distances[0]
+    add = KDTree(estimated).query(true[0])[0] if len(model.symmetries) > 1 else distances[0]
     centre = true[distances.mean(1).argmin()].mean(0)
     offset, sight = estimated.mean(0) - centre, centre / np.linalg.norm(centre)
     return Errors(
@@ -53,6 +54,18 @@ def pose_errors(estimate: Array, truth: Array, model: Model, K: Array) -> Errors
         float(np.linalg.norm(np.cross(offset, sight))),
         float(offset @ sight),
     )
+
+
+def _likely_symmetries(estimate: Array, truth: Array, model: Model, K: Array) -> Array:
+    """Of a continuous symmetry's hundreds, the identity and those that some points find nearest."""
+    if len(model.symmetries) <= _MOST_TRIED:
+        return model.symmetries
+    few = model.points[:: -(-len(model.points) // 200)]
+    estimated, true = transform(estimate, few), transform(truth @ model.symmetries, few)
+    gaps = true - estimated, dehomogenise(true @ K.T) - dehomogenise(estimated @ K.T)
+    costs = [cost(np.linalg.norm(gap, axis=-1), 1) for gap in gaps for cost in (np.max, np.mean)]
+    best = np.argsort(costs)[:, : _MOST_TRIED // 4]
+    return model.symmetries[np.unique([0, *best.flat])]
 
 
 def area_under_curve(errors: Array, limit: float) -> float:

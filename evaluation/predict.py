@@ -1,53 +1,66 @@
 """A bundle's results on a dataset."""
 
 import time
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import Literal
 
 from fs6d_edge.core.arrays import Array
 from fs6d_edge.core.errors import InputError
 from fs6d_edge.core.images import read_image
 from fs6d_edge.evaluation.bop import LEAST_VISIBLE, Frame
+from fs6d_edge.evaluation.detection_files import Boxes
 from fs6d_edge.evaluation.results import Result
-from fs6d_edge.runtime.confidence import Calibration
+from fs6d_edge.runtime.confidence import Judge, Rated
 from fs6d_edge.runtime.detection import Detection, detect, promising
 from fs6d_edge.runtime.pipeline import Pipeline
-from fs6d_edge.runtime.poses import as_poses
+from fs6d_edge.runtime.poses import as_pose
 
-Boxes = Literal["detector", "truth"]
+BoxSource = Literal["detector", "truth"] | Boxes
 
 
 def predict(
-    pipeline: Pipeline, calibration: Calibration, frames: Iterable[Frame], indices: dict[int, int],
-    boxes: Boxes = "detector", refine: bool = True,
+    pipeline: Pipeline, judge: Judge, frames: Iterable[Frame], indices: dict[int, int],
+    boxes: BoxSource = "detector", refine: bool = True,
 ) -> list[Result]:  # fmt: skip
     """Each target's best poses, whatever their confidence. `indices` is from bop.match_parts."""
     results = []
-    for frame in frames:
-        rgb, start = read_image(frame.path), time.perf_counter()
-        wanted = {indices[i]: count for i, count in frame.targets.items() if i in indices}
-        detections = (
-            _detected(pipeline, rgb, wanted) if boxes == "detector" else _labelled(frame, indices)
-        )
-        estimates = pipeline.locate(rgb, frame.camera, detections)
-        poses = as_poses(estimates, pipeline.parts, calibration, frame.camera, 0, refine)
-        seconds = time.perf_counter() - start
-        for bop_id, index in indices.items():
-            own = [pose for pose in poses if pose.object == pipeline.parts[index].name]
-            results += [
-                Result(
-                    frame.scene, frame.image, bop_id, pose.confidence, pose.T_camera_object, seconds
-                )
-                for pose in own[: wanted.get(index, 0)]
-            ]
+    for frame, bop_id, rated, seconds in best_estimates(pipeline, judge, frames, indices, boxes):
+        T = as_pose(rated, pipeline.parts, frame.camera, refine).T_camera_object
+        results.append(Result(frame.scene, frame.image, bop_id, rated.confidence, T, seconds))
     return results
 
 
-def _detected(pipeline: Pipeline, rgb: Array, wanted: dict[int, int]) -> list[Detection]:
+def best_estimates(
+    pipeline: Pipeline, judge: Judge, frames: Iterable[Frame], indices: dict[int, int],
+    boxes: BoxSource = "detector",
+) -> Iterator[tuple[Frame, int, Rated, float]]:  # fmt: skip
+    """With each one's frame, BOP id, and the seconds that the frame took."""
+    for frame in frames:
+        rgb, start = read_image(frame.path), time.perf_counter()
+        detections = _boxes(pipeline, rgb, frame, indices, boxes)
+        rated = judge.best(pipeline.locate(rgb, frame.camera, detections), 0)
+        seconds = time.perf_counter() - start
+        for bop_id, index in indices.items():
+            own = [one for one in rated if one.estimate.index == index]
+            yield from (
+                (frame, bop_id, one, seconds) for one in own[: frame.targets.get(bop_id, 0)]
+            )
+
+
+def _boxes(
+    pipeline: Pipeline, rgb: Array, frame: Frame, indices: dict[int, int], boxes: BoxSource
+) -> list[Detection]:
     """What `run` would try and, where that is fewer than the targets, the next best."""
-    found, chosen = detect(pipeline.backend, rgb, 0.0), []
-    for index, count in wanted.items():
-        own = [detection for detection in found if detection.index == index]
+    if boxes == "truth":
+        return _labelled(frame, indices)
+    found = (
+        detect(pipeline.backend, rgb, 0.0)
+        if isinstance(boxes, str)
+        else boxes.get((frame.scene, frame.image), [])
+    )
+    chosen = []
+    for bop_id, count in frame.targets.items():
+        own = [detection for detection in found if detection.index == indices.get(bop_id)]
         chosen += own[: max(count, len(promising(own)))]
     return chosen
 

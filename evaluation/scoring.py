@@ -9,7 +9,7 @@ import numpy as np
 from fs6d_edge.core.arrays import Array
 from fs6d_edge.core.images import read_image
 from fs6d_edge.core.symmetry import Symmetry
-from fs6d_edge.evaluation.bop import Frame, model_path, read_models_info
+from fs6d_edge.evaluation.bop import Frame, model_path, models_folder, read_models_info
 from fs6d_edge.evaluation.metrics import (
     MISSED,
     TOLERANCE,
@@ -19,7 +19,7 @@ from fs6d_edge.evaluation.metrics import (
     pose_errors,
 )
 from fs6d_edge.evaluation.results import Result
-from fs6d_edge.synthesis.meshes import read_surfaces
+from fs6d_edge.synthesis.mesh_files import read_surfaces
 
 _STEPS = np.arange(1, 11)
 # BOP's scorer moves no point by more than 1% of the diameter in one step of a continuous symmetry.
@@ -43,7 +43,7 @@ class Summary:
 
 
 def read_model(dataset: Path, bop_id: int) -> Model:
-    folder = dataset / "models_eval" if (dataset / "models_eval").is_dir() else dataset / "models"
+    folder = models_folder(dataset)
     points = np.concatenate(
         [s.vertices for s in read_surfaces(model_path(folder, bop_id), materials=False)]
     )

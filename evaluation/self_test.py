@@ -7,8 +7,7 @@ import numpy as np
 
 from fs6d_edge.evaluation.metrics import MISSED, TOLERANCE, Errors
 from fs6d_edge.evaluation.trials import Attempt, Trial
-from fs6d_edge.runtime.confidence import Calibration
-from fs6d_edge.runtime.poses import LEAST_CONFIDENCE
+from fs6d_edge.runtime.confidence import LEAST_CONFIDENCE, Judge
 from fs6d_edge.synthesis.scenes import Instance, Scene
 from fs6d_edge.synthesis.world import Subject
 
@@ -59,9 +58,7 @@ def outcomes(trials: list[Trial]) -> list[Outcome]:
     ]
 
 
-def summarise(
-    trials: list[Trial], subjects: list[Subject], calibration: Calibration
-) -> dict[str, Any]:
+def summarise(trials: list[Trial], subjects: list[Subject], judge: Judge) -> dict[str, Any]:
     """Rows of text under COLUMNS, a line on confidence, and the objects that were not learnt."""
     rows, unlearnt, everything = [], [], outcomes(trials)
     for index, subject in enumerate(subjects):
@@ -80,13 +77,31 @@ def summarise(
         attempt.errors
         for trial in trials
         for attempt in trial.attempts
-        if calibration.confidence(attempt.estimate.evidence) >= LEAST_CONFIDENCE
+        if judge.rate(attempt.estimate).confidence >= LEAST_CONFIDENCE
     ]
     line = (
         f"Of the {len(reported)} poses with confidence over {LEAST_CONFIDENCE}, "
         f"{_share_right(reported):.0%} are right."
     )
-    return {"rows": rows, "confidence": line, "unlearnt": unlearnt}
+    right = [
+        _share_right([o.errors for o in everything if o.instance.index == index])
+        for index in range(len(subjects))
+    ]
+    return {"rows": rows, "confidence": line, "unlearnt": unlearnt, "right": right}
+
+
+def compare(fp32: list[Trial], int8: list[Trial]) -> dict[str, float]:
+    """ADD(-S) in percent at each precision, and the median shift of FP32's right poses."""
+    before, after = outcomes(fp32), outcomes(int8)
+    shifts = [
+        np.linalg.norm(a.best.estimate.P[:, 3] - b.best.estimate.P[:, 3]) if b.best else 1.0
+        for a, b in zip(before, after, strict=True)
+        if a.best and a.errors.add < TOLERANCE
+    ]
+    shares = (100 * _share_right([o.errors for o in found]) for found in (before, after))
+    return dict(zip(("fp32", "int8"), shares, strict=True)) | {
+        "change": float(np.median(np.array(shifts or [1.0])))
+    }
 
 
 def _share_right(errors: list[Errors]) -> float:

@@ -12,8 +12,8 @@ from fs6d_edge.core.images import encode_image
 from fs6d_edge.core.parts import Part
 from fs6d_edge.evaluation.self_test import CAPTION, COLUMNS, Outcome, outcomes
 from fs6d_edge.evaluation.trials import Trial
-from fs6d_edge.runtime.confidence import Calibration
-from fs6d_edge.runtime.overlay import draw_outline
+from fs6d_edge.runtime.confidence import Judge
+from fs6d_edge.runtime.outputs.overlay import draw_outline
 
 _SIDE, _CASES = 200, 12
 _STYLE = (
@@ -24,7 +24,7 @@ _STYLE = (
 
 
 def render_page(
-    summary: dict[str, Any], trials: list[Trial], parts: list[Part], calibration: Calibration
+    summary: dict[str, Any], trials: list[Trial], parts: list[Part], judge: Judge
 ) -> str:
     unlearnt = ", ".join(summary["unlearnt"])
     rows = "".join(_row("td", row) for row in summary["rows"])
@@ -34,7 +34,7 @@ def render_page(
         :_CASES
     ]
     worst_html, missed_html = (
-        "".join(_figure(o, parts[o.instance.index], calibration) for o in group)
+        "".join(_figure(o, parts[o.instance.index], judge) for o in group)
         for group in (worst, missed)
     )
     return f"""<!doctype html><meta charset="utf-8"><title>Self-test</title><style>{_STYLE}</style>
@@ -50,7 +50,7 @@ def _row(tag: str, cells: list[str] | tuple[str, ...]) -> str:
     return "<tr>" + "".join(f"<{tag}>{escape(cell)}</{tag}>" for cell in cells) + "</tr>"
 
 
-def _figure(outcome: Outcome, part: Part, calibration: Calibration) -> str:
+def _figure(outcome: Outcome, part: Part, judge: Judge) -> str:
     box = outcome.instance.box
     scale = _SIDE / 1.6 / (box[2:] - box[:2]).max()
     shift = _SIDE / 2 - scale * (box[:2] + box[2:]) / 2
@@ -66,7 +66,7 @@ def _figure(outcome: Outcome, part: Part, calibration: Calibration) -> str:
         text += (
             f": off by {errors.add * part.diameter_m * 1000:.0f} mm and "
             f"{errors.rotation_deg:.0f}°, "
-            f"confidence {calibration.confidence(estimate.evidence):.2f}"
+            f"confidence {judge.rate(estimate).confidence:.2f}"
         )
     data = base64.b64encode(encode_image(picture, ".jpg")).decode()
     image = f'<img alt="" src="data:image/jpeg;base64,{data}">'

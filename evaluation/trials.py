@@ -1,14 +1,17 @@
 """The pipeline tried on rendered frames whose truth is known, with and without the objects."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
+import cv2
 import numpy as np
 
 from fs6d_edge.core.camera import Camera
 from fs6d_edge.core.geometry import area_vectors, rigid
 from fs6d_edge.evaluation.metrics import MISSED, Errors, Model, pose_errors
 from fs6d_edge.runtime.detection import LEAST_SCORE, detect
-from fs6d_edge.runtime.pipeline import Estimate, Pipeline
+from fs6d_edge.runtime.estimate import Estimate
+from fs6d_edge.runtime.pipeline import Expected, Pipeline
 from fs6d_edge.synthesis.scenes import Instance, Scene, render_scene
 from fs6d_edge.synthesis.world import FOCALS_PX, Subject, World
 
@@ -37,18 +40,51 @@ def random_frame(world: World, rng: np.random.Generator, objects: list[int]) -> 
     )
 
 
-def run_trials(pipeline: Pipeline, world: World, frames: int) -> list[Trial]:
-    rng, models, trials = np.random.default_rng(1), [_unit_model(s) for s in world.subjects], []
-    for _ in range(frames):
-        objects = rng.integers(
-            len(models), size=0 if rng.random() < _EMPTY_SHARE else rng.integers(1, 4)
-        )
-        scene = random_frame(world, rng, objects.tolist())
+def random_frames(world: World, count: int) -> list[Scene]:
+    rng = np.random.default_rng(1)
+    sizes = [0 if rng.random() < _EMPTY_SHARE else rng.integers(1, 4) for _ in range(count)]
+    return [
+        random_frame(world, rng, rng.integers(len(world.subjects), size=n).tolist()) for n in sizes
+    ]
+
+
+def run_trials(pipeline: Pipeline, subjects: list[Subject], scenes: list[Scene]) -> list[Trial]:
+    models, trials = [unit_model(subject) for subject in subjects], []
+    for scene in scenes:
         # A lower bar than in use, so that there are enough false detections to learn from.
         detections = detect(pipeline.backend, scene.image, LEAST_SCORE / 2)[:6]
         estimates = pipeline.locate(scene.image, Camera.from_matrix(scene.K), detections)
-        trials.append(Trial(scene, [_judge(e, scene, models[e.index]) for e in estimates]))
+        trials.append(_trial(scene, estimates, models))
     return trials
+
+
+def run_tracking_trials(
+    pipeline: Pipeline, subjects: list[Subject], trials: list[Trial]
+) -> list[Trial]:
+    """Each instance from a disturbed pose, and one pose a frame where there is no such instance."""
+    rng, models, tracked = np.random.default_rng(2), [unit_model(s) for s in subjects], []
+    for trial, before in zip(trials, [trials[-1], *trials], strict=False):
+        scene = trial.scene
+        # What fooled the detector is also what a track is most likely to stick to.
+        decoys = [(a.estimate.index, a.estimate.P) for a in trial.attempts if a.errors.add > 0.5]
+        absent = decoys or [_disturbed(instance, rng) for instance in before.scene.instances]
+        expected = [_disturbed(instance, rng) for instance in scene.instances] + absent[:1]
+        estimates = pipeline.follow(scene.image, Camera.from_matrix(scene.K), expected)
+        tracked.append(_trial(scene, estimates, models))
+    return tracked
+
+
+def _disturbed(instance: Instance, rng: np.random.Generator) -> Expected:
+    """Mostly as between two frames, and now and then too far to follow."""
+    motion = rng.random() ** 3
+    turn = cv2.Rodrigues(rng.normal(0, 0.02 + 0.5 * motion, 3))[0]
+    t = instance.t * np.exp(rng.normal(0, 0.01 + 0.1 * motion))
+    t[:2] += rng.normal(0, 0.01 + 0.3 * motion, 2)
+    return instance.index, np.column_stack([turn @ instance.R, t])
+
+
+def _trial(scene: Scene, estimates: Sequence[Estimate], models: list[Model]) -> Trial:
+    return Trial(scene, [_judge(estimate, scene, models[estimate.index]) for estimate in estimates])
 
 
 def _judge(estimate: Estimate, scene: Scene, model: Model) -> Attempt:
@@ -63,7 +99,7 @@ def _judge(estimate: Estimate, scene: Scene, model: Model) -> Attempt:
     )
 
 
-def _unit_model(subject: Subject) -> Model:
+def unit_model(subject: Subject) -> Model:
     """Points spread over the surface, since a CAD mesh has vertices only at its edges."""
     rng, corners = np.random.default_rng(0), subject.mesh.vertices[subject.mesh.faces].astype(float)
     areas = np.linalg.norm(area_vectors(corners), axis=1)

@@ -1,24 +1,24 @@
 """Strongly typed TensorRT engines, cached outside the bundle. Precision is the ONNX graph's."""
 
 import hashlib
-import os
-from collections.abc import Callable, Mapping
+import threading
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 from fs6d_edge.core.errors import BackendError
-from fs6d_edge.core.files import write_bytes
+from fs6d_edge.core.files import user_folder, write_bytes
 from fs6d_edge.core.graphs import GRAPHS, TENSORS, bounding_sizes
 from fs6d_edge.runtime.backends.tensorrt import import_tensorrt, logger
 
 # Fits beside a desktop on a 4 GB Orin Nano.
 _WORKSPACE_BYTES = 512 << 20
+_TICK_S = 15
 
 
 def cache_folder() -> Path:
-    return (
-        Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "fs6d-edge" / "engines"
-    )
+    return user_folder("cache") / "engines"
 
 
 def ensure_engines(
@@ -30,14 +30,33 @@ def ensure_engines(
 ) -> dict[str, Path]:
     """The cached engine of each graph, built if need be. `gpu` is None on a machine without one."""
     trt, paths = import_tensorrt(), {}
-    for name, model in graphs.items():
+    for number, (name, model) in enumerate(graphs.items(), 1):
         options = (trt.__name__, trt.__version__, gpu, bounding_sizes(objects), _WORKSPACE_BYTES)
         key = hashlib.sha256(model + repr(options).encode()).hexdigest()[:24]
         paths[name] = cache_folder() / f"{name}-{key}.engine"
         if rebuild or not paths[name].exists():
-            announce(f"Building the {name} engine with {trt.__name__} {trt.__version__}")
-            write_bytes(paths[name], _build(trt, name, model, objects, gpu))
+            step = f"[{number}/{len(graphs)}]"
+            announce(f"{step} Building the {name} engine with {trt.__name__} {trt.__version__}")
+            with _signs_of_life(lambda s, step=step: announce(f"{step} still at it after {s} s")):  # type: ignore[misc]
+                write_bytes(paths[name], _build(trt, name, model, objects, gpu))
     return paths
+
+
+@contextmanager
+def _signs_of_life(report: Callable[[int], None]) -> Iterator[None]:
+    """A Jetson takes minutes over an engine, in silence."""
+    done = threading.Event()
+
+    def tick() -> None:
+        seconds = 0
+        while not done.wait(_TICK_S):
+            report(seconds := seconds + _TICK_S)
+
+    threading.Thread(target=tick, daemon=True).start()
+    try:
+        yield
+    finally:
+        done.set()
 
 
 def _build(trt: Any, name: str, model: bytes, objects: int, gpu: str | None) -> bytes:

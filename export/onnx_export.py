@@ -15,6 +15,7 @@ from fs6d_edge.core.bundle import Bundle
 from fs6d_edge.core.errors import BundleError
 from fs6d_edge.core.graphs import GRAPHS, TENSORS, bounding_sizes
 from fs6d_edge.export.graph_modules import NETWORKS
+from fs6d_edge.export.precision import read_graph
 
 # Opset 20 renames GridSample's mode, and TensorRT then silently samples the nearest pixel.
 OPSET = 19
@@ -33,7 +34,7 @@ def stored_weights(bundle: Bundle, name: str, net: nn.Module) -> dict[str, Tenso
     state = {
         tensor.name.removeprefix(_PREFIX): torch.tensor(numpy_helper.to_array(tensor))
         for graph in NETWORKS[name]
-        for tensor in onnx.load_model_from_string(bundle.graph(graph)).graph.initializer
+        for tensor in read_graph(bundle, graph).graph.initializer
     }
     wanted = [key for key, value in net.state_dict().items() if value.is_floating_point()]
     if missing := [key for key in wanted if key not in state]:

@@ -1,16 +1,19 @@
 """Checking a backend's outputs against PyTorch's, which a bundle carries as its reference."""
 
+import itertools
 from collections.abc import Mapping
 
 import numpy as np
 
 from fs6d_edge.core.arrays import Array
 from fs6d_edge.core.errors import BackendError
-from fs6d_edge.core.graphs import CODEBOOK_TENSORS, GRAPHS, TENSORS
+from fs6d_edge.core.graphs import BATCH_SIZES, CODEBOOK_TENSORS, GRAPHS, TENSORS
 from fs6d_edge.runtime.backends.base import Backend
+from fs6d_edge.runtime.backends.device import WARM_UP_RUNS
+from fs6d_edge.runtime.pipeline import LOCATING, TRACKING
 
 # Root-mean-square error over root-mean-square value.
-TOLERANCES = {"fp32": 1e-3, "fp16": 2e-2}
+TOLERANCES = {"fp32": 1e-3, "fp16": 2e-2, "int8": 0.2}
 _BEST_DETECTIONS = 3
 
 
@@ -19,18 +22,31 @@ def check_parity(backend: Backend, reference: Mapping[str, Array]) -> dict[str, 
     errors = {}
     for graph, spec in GRAPHS.items():
         inputs = [name for name in spec.inputs if name not in CODEBOOK_TENSORS]
-        feeds = {
-            name: reference[name].astype(TENSORS[name].dtype(backend.precision)) for name in inputs
-        }
+        feeds = {n: reference[n].astype(TENSORS[n].dtype(backend.precision)) for n in inputs}
         found = backend.run((graph,), feeds, spec.outputs)
-        errors[graph] = float(np.max([_error(a, b) for a, b in _comparable(found, reference)]))
-        if not errors[graph] <= TOLERANCES[backend.precision]:
-            raise BackendError(
-                f"The {graph} graph on {backend.name} in {backend.precision} differs from PyTorch "
-                f"by {errors[graph]:.2g}, over {TOLERANCES[backend.precision]}. "
-                "Try another precision or backend."
-            )
+        errors[graph] = _checked(backend, f"The {graph} graph", _comparable(found, reference))
     return errors
+
+
+def warm_up(backend: Backend, reference: Mapping[str, Array]) -> None:
+    """Make every call that the pipeline can, until it is recorded, and check the recording."""
+    for size, (graphs, wanted) in itertools.product(BATCH_SIZES, (LOCATING, TRACKING)):
+        rows = np.arange(size) % len(reference["crops"])
+        feeds = {name: reference[name][rows] for name in ("crops", "object_index")}
+        for _ in range(WARM_UP_RUNS):
+            backend.run(graphs, {name: array * 0 for name, array in feeds.items()}, wanted)
+        maps = backend.run(graphs, feeds, wanted)["maps"]
+        _checked(backend, f"A batch of {size}", [(maps, reference["maps"][rows])])
+
+
+def _checked(backend: Backend, what: str, pairs: list[tuple[Array, Array]]) -> float:
+    error, limit = float(np.max([_error(*pair) for pair in pairs])), TOLERANCES[backend.precision]
+    if not error <= limit:
+        raise BackendError(
+            f"{what} on {backend.name} in {backend.precision} differs from PyTorch "
+            f"by {error:.2g}, over {limit}. Try another precision or backend."
+        )
+    return error
 
 
 def _comparable(

@@ -19,7 +19,8 @@ def record_ranges(
     name: str, half: bytes, cases: Sequence[Mapping[str, Array]]
 ) -> dict[str, list[float]]:
     """The least and greatest value of each floating-point activation, over FP32 `cases`."""
-    model = widen(half)
+    model = onnx.load_model_from_string(half)
+    widen(model)
     made = [
         output
         for node in model.graph.node

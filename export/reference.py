@@ -1,6 +1,6 @@
 """PyTorch's outputs for a bundle's graphs: what exported graphs and engines are held to."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 import torch
@@ -9,12 +9,13 @@ from torch import nn
 from fs6d_edge.core.arrays import Array
 from fs6d_edge.core.bundle import Bundle
 from fs6d_edge.core.errors import BundleError
-from fs6d_edge.core.graphs import CODEBOOK_TENSORS, GRAPHS
+from fs6d_edge.core.graphs import CODEBOOK_TENSORS, GRAPHS, TENSORS, Precision
 from fs6d_edge.export.graph_modules import NETWORKS
 from fs6d_edge.export.onnx_export import stored_weights
 from fs6d_edge.networks.detector import Detector
 from fs6d_edge.networks.rotation import RotationNet
 from fs6d_edge.networks.translation import TranslationNet
+from fs6d_edge.runtime.backends.onnx_cpu import codebook_at
 
 REFERENCE_INPUTS = ("image", "crops", "object_index")
 
@@ -36,25 +37,45 @@ def load_network(bundle: Bundle, name: str) -> nn.Module:
     return net
 
 
+class TorchBackend:
+    """The networks behind the backends' contract, on their own device. FP16 is real here."""
+
+    name = "torch"
+
+    def __init__(
+        self, networks: Mapping[str, nn.Module], codebook: Mapping[str, Array],
+        precision: Precision = "fp32",
+    ) -> None:  # fmt: skip
+        self.precision, self._device = (
+            precision,
+            next(next(iter(networks.values())).parameters()).device,
+        )
+        self._graphs = {
+            graph: wrap(net.half() if precision == "fp16" else net).eval()
+            for name, net in networks.items()
+            for graph, wrap in NETWORKS[name].items()
+        }
+        self._codebook = self._tensors(codebook_at(codebook, precision) if codebook else {})
+
+    @torch.inference_mode()
+    def run(
+        self, graphs: Sequence[str], feeds: Mapping[str, Array], wanted: Sequence[str]
+    ) -> dict[str, Array]:
+        values = self._codebook | self._tensors(feeds)
+        for graph in graphs:
+            outputs = self._graphs[graph](*(values[name] for name in GRAPHS[graph].inputs))
+            values.update(zip(GRAPHS[graph].outputs, outputs, strict=True))
+        return {name: values[name].contiguous().cpu().numpy() for name in wanted}
+
+    def _tensors(self, arrays: Mapping[str, Array]) -> dict[str, torch.Tensor]:
+        return {name: torch.tensor(array, device=self._device) for name, array in arrays.items()}
+
+
 def torch_outputs(
     networks: Mapping[str, nn.Module], codebook: Mapping[str, Array], inputs: Mapping[str, Array]
 ) -> dict[str, Array]:
     """Every tensor of every graph, in FP32, and each crop's similarity to every codebook view."""
-    values: dict[str, Array] = {n: codebook[n].astype(np.float32) for n in CODEBOOK_TENSORS}
-    values |= inputs
-    for name, graphs in NETWORKS.items():
-        for graph, wrap in graphs.items():
-            with torch.no_grad():
-                outputs = wrap(networks[name]).eval()(
-                    *(torch.tensor(values[n]) for n in GRAPHS[graph].inputs)
-                )
-            values.update(
-                zip(
-                    GRAPHS[graph].outputs,
-                    (out.contiguous().numpy() for out in outputs),
-                    strict=True,
-                )
-            )
+    values = TorchBackend(networks, codebook).run(list(GRAPHS), inputs, list(TENSORS))
     vectors = values["codebook_vectors"][values["object_index"]]
     return values | {"similarity": np.einsum("bvc,bc->bv", vectors, values["viewpoint"])}
 

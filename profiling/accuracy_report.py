@@ -1,5 +1,5 @@
-"""What `fs6d-edge eval` does not show of one-object bundles on real frames: depth error, the
-rotation branch alone, confidence, false alarms and other cameras.
+"""What `fs6d-edge eval` does not show of one-object bundles on real frames: depth error,
+confidence, false alarms and other cameras.
 
 python profiling/accuracy_report.py DATASET SPLIT EMPTY_PHOTOGRAPHS BUNDLE... --plot FILE
 """
@@ -17,24 +17,20 @@ from fs6d_edge.cli.common import print_table
 from fs6d_edge.core.arrays import Array
 from fs6d_edge.core.bundle import Bundle
 from fs6d_edge.core.camera import Camera
-from fs6d_edge.core.geometry import angle_between, unit
 from fs6d_edge.core.images import list_images, read_image
 from fs6d_edge.evaluation.bop import Frame, match_parts, read_split
 from fs6d_edge.evaluation.metrics import MISSED, TOLERANCE, Errors, pose_errors
 from fs6d_edge.evaluation.scoring import read_model
 from fs6d_edge.profiling.altered_frames import OTHER_CAMERAS, paint_out, resampling
-from fs6d_edge.runtime.confidence import Calibration
-from fs6d_edge.runtime.pipeline import Estimate, Pipeline
-from fs6d_edge.runtime.poses import LEAST_CONFIDENCE, Pose, as_poses
-
-_NEAR = np.radians(10)
+from fs6d_edge.runtime.confidence import LEAST_CONFIDENCE, Judge
+from fs6d_edge.runtime.pipeline import Pipeline
+from fs6d_edge.runtime.poses import Pose, as_pose
 
 
 @dataclass(frozen=True)
 class Sighting:
     frame: Frame
     truth: Array
-    estimate: Estimate | None  # the most confident
     poses: list[tuple[Pose, Errors]]  # whatever their confidence, the most confident first
 
     @property
@@ -50,22 +46,18 @@ class Study:
             read_model(dataset, self.bop_id),
             Pipeline(bundle, open_backend(bundle)),
         )
-        self.calibration = Calibration.from_arrays(bundle.arrays("calibration"))
+        self.judge = Judge(bundle)
         self.sightings = [
             self.sight(f, read_image(f.path), f.camera) for f in frames if self.bop_id in f.targets
         ]
 
     def sight(self, frame: Frame, rgb: Array, camera: Camera) -> Sighting:
         truth = next(t.T_camera_object for t in frame.truths if t.bop_id == self.bop_id)
-        estimates = self.pipeline.find(rgb, camera)
-        best = max(
-            estimates, key=lambda e: float(self.calibration.confidence(e.evidence)), default=None
-        )
-        poses = as_poses(estimates, [self.part], self.calibration, camera, 0)
+        rated = self.judge.best(self.pipeline.find(rgb, camera), 0)
+        poses = [as_pose(one, [self.part], camera) for one in rated]
         return Sighting(
             frame,
             truth,
-            best,
             [(p, pose_errors(p.T_camera_object, truth, self.model, frame.camera.K)) for p in poses],
         )
 
@@ -73,8 +65,7 @@ class Study:
         return errors.add < TOLERANCE * self.model.diameter
 
     def alarm(self, rgb: Array, camera: Camera) -> bool:
-        estimates = self.pipeline.find(rgb, camera)
-        return bool(as_poses(estimates, [self.part], self.calibration, camera, LEAST_CONFIDENCE))
+        return bool(self.judge.best(self.pipeline.find(rgb, camera), LEAST_CONFIDENCE))
 
     def accuracy(self) -> dict[str, str]:
         depth = [
@@ -96,22 +87,6 @@ class Study:
             ]
             rows[f"ADD at {name}, %"] = _percent([self.right(s.errors) for s in seen])
         return rows
-
-    def rotation_branch(self) -> dict[str, str]:
-        angles = np.full((len(self.sightings), 2, 2), np.inf)
-        for row, sighting in zip(angles, self.sightings, strict=True):
-            if sighting.estimate:
-                R, t = self.part.as_unit_pose(sighting.truth)
-                found = np.stack([sighting.estimate.retrieved, sighting.estimate.unrefined[:, :3]])
-                row[:] = (
-                    np.arccos((unit(t) @ found @ (unit(t) @ R)).clip(-1, 1)),
-                    angle_between(found, R),
-                )
-        return {
-            f"{what} within 10°, {which}, %": _percent(angles[:, i, j] < _NEAR)
-            for i, what in enumerate(("viewpoint", "rotation"))
-            for j, which in enumerate(("first candidate", "verified"))
-        }
 
     def under_defaults(self, empty: Path) -> dict[str, str]:
         kept = [
@@ -180,9 +155,7 @@ def main(
 ) -> None:
     frames = read_split(dataset, split)
     studies = {path.stem: Study(path, dataset, frames) for path in bundles}
-    columns = [
-        s.accuracy() | s.rotation_branch() | s.under_defaults(empty) for s in studies.values()
-    ]
+    columns = [s.accuracy() | s.under_defaults(empty) for s in studies.values()]
     print_table(
         ["", *studies], ([name, *(column[name] for column in columns)] for name in columns[0])
     )

@@ -22,10 +22,8 @@ def aim_at_box(camera: Camera, box: Array) -> CropCamera:
 
 def take_crop(rgb: Array, camera: Camera, view: CropCamera) -> Array:
     """One remap turns the camera and undoes lens distortion. Beyond the frame it is black."""
-    x, y = cv2.initUndistortRectifyMap(
-        camera.K, camera.coefficients, view.R_crop_camera, view.as_matrix() @ view.R_crop_camera.T,
-        (CROP_SIDE, CROP_SIDE), cv2.CV_32FC1,
-    )  # fmt: skip
+    R = view.R_crop_camera
+    x, y = camera.maps_for(R, view.as_matrix() @ R.T, (CROP_SIDE, CROP_SIDE))
     m = CROP_SIDE // 2
     step = float(np.hypot(x[m, m + 1] - x[m, m], y[m, m + 1] - y[m, m]))
     if step > _MOST_SHRINK:

@@ -9,7 +9,7 @@ from fs6d_edge.core.detection_frame import reduce_for_detector
 from fs6d_edge.runtime.backends.base import Backend
 
 # Two boxes of one object that overlap more than this are one instance.
-_SAME_INSTANCE = 0.6
+SAME_INSTANCE = 0.6
 # How high true boxes score depends on the object, so the bar also follows its best in the frame.
 LEAST_SCORE, _SHARE_OF_BEST = 0.25, 0.47
 
@@ -29,7 +29,7 @@ def detect(backend: Backend, rgb: Array, least_score: float) -> list[Detection]:
     found: list[Detection] = []
     for row in rows[rows[:, 0] >= least_score]:
         index, box = int(row[1]), (row[2:] + 0.5) * scale - 0.5
-        if all(d.index != index or overlap(d.box, box) < _SAME_INSTANCE for d in found):
+        if all(d.index != index or overlap(d.box, box) < SAME_INSTANCE for d in found):
             found.append(Detection(index, box, float(row[0])))
     return found
 

@@ -3,7 +3,7 @@
 import numpy as np
 
 from fs6d_edge.core.arrays import Array
-from fs6d_edge.core.geometry import angle_between
+from fs6d_edge.core.geometry import angle_between, nearest_rotation
 
 _HYPOTHESES = 3
 _NEIGHBOURS_RAD, _TEMPERATURE = 0.35, 0.3
@@ -17,6 +17,5 @@ def verified_rotations(R: Array, scores: Array) -> Array:
     ranked = R[np.arange(len(R))[:, None], np.argsort(-scores)[:, :_HYPOTHESES]]
     near = angle_between(R, ranked[:, :1]) < _NEIGHBOURS_RAD
     weights = near * np.exp((scores - scores.max(1, keepdims=True)) / _TEMPERATURE)
-    U, _, Vt = np.linalg.svd((R * weights[..., None, None]).sum(1))
-    ranked[:, 0] = U @ Vt
+    ranked[:, 0] = nearest_rotation((R * weights[..., None, None]).sum(1))
     return ranked

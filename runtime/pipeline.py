@@ -1,150 +1,149 @@
-"""From boxes to poses: crop, the four pose graphs, and refinement."""
+"""From boxes, or from earlier poses, to poses: crop, the pose graphs, and refinement."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from typing import TypeVar
 
 import numpy as np
 
 from fs6d_edge.core.arrays import Array
 from fs6d_edge.core.bundle import Bundle
 from fs6d_edge.core.camera import Camera
-from fs6d_edge.core.crop import MAP_SIDE, CropCamera, pixel_centres
-from fs6d_edge.core.geometry import angle_between, dehomogenise, homogeneous, in_plane
+from fs6d_edge.core.crop import CropCamera
+from fs6d_edge.core.errors import BundleError
+from fs6d_edge.core.geometry import angle_between, in_plane
 from fs6d_edge.core.graphs import MASK, MOST_CROPS
 from fs6d_edge.runtime.backends.base import Backend
-from fs6d_edge.runtime.confidence import gather_evidence
 from fs6d_edge.runtime.cropping import aim_at_box, take_crop
 from fs6d_edge.runtime.detection import LEAST_SCORE, Detection, detect, promising
+from fs6d_edge.runtime.estimate import Estimate, detection_evidence, fit_evidence
 from fs6d_edge.runtime.hypotheses import verified_rotations
 from fs6d_edge.runtime.outlines import Outlines
-from fs6d_edge.runtime.refine import FROM_POSE, FROM_RETRIEVAL, Fit, refine
+from fs6d_edge.runtime.refine import FROM_LAST_FRAME, FROM_POSE, FROM_RETRIEVAL, refine
+from fs6d_edge.runtime.stopwatch import Stopwatch
 
-POSE_GRAPHS = ("retrieval", "regression", "verification", "translation")
+# The two calls that the pipeline makes of a backend: graphs, and the outputs wanted.
+TRACKING = (("translation",), ("maps",))
+LOCATING = (
+    ("translation", "retrieval", "regression", "verification"),
+    ("maps", "translation_code", "candidates", "cos_sin", "scores"),
+)
 _WELL_FRAMED = 0.08
 # A fit whose outline is this many crop pixels from the map's is of something else.
 _HOPELESS_PX = 3.5
 
-
-@dataclass(frozen=True)
-class Estimate:
-    """Poses are (3, 4), from the unit frame to the camera's, in diameters."""
-
-    index: int
-    P: Array
-    evidence: Array
-    unrefined: Array  # the two branches' own answer
-    retrieved: Array  # (3, 3) the first candidate's rotation, before verification
-    outline: Array  # (n, 3) points of the silhouette in the camera's frame
-    view: CropCamera
-    mask: Array  # the view's pixels at which the object is visible
-
-    def share_within(self, other: "Estimate") -> float:
-        """How much of what this one sees of its object the other sees as its own."""
-        points = homogeneous(pixel_centres(MAP_SIDE)[::2, ::2][self.mask[::2, ::2]])
-        rays = (points * [1, 1, self.view.focal]) @ self.view.R_crop_camera
-        x, y = np.rint(dehomogenise(rays @ other.view.as_matrix(MAP_SIDE).T)).astype(int).T
-        inside = (np.minimum(x, y) >= 0) & (np.maximum(x, y) < MAP_SIDE)
-        return float(other.mask[y[inside], x[inside]].sum() / len(x)) if len(x) else 1.0
+Expected = tuple[int, Array]  # an object's index, and a (3, 4) pose that it is near
+Item = TypeVar("Item")
 
 
 class Pipeline:
     def __init__(self, bundle: Bundle, backend: Backend) -> None:
-        self.parts, self.backend = bundle.parts, backend
+        self.parts, self.backend, self.stopwatch = bundle.parts, backend, Stopwatch()
         self.outlines = Outlines(bundle.arrays("outlines"))
         self._rotations = bundle.arrays("codebook")["rotations"]
+        if len(self._rotations) != len(self.parts):
+            raise BundleError(
+                f"{bundle.source} is damaged: an object has no codebook. Copy it again."
+            )
+
+    def boxes(self, rgb: Array) -> list[Detection]:
+        found = promising(detect(self.backend, rgb, LEAST_SCORE))
+        self.stopwatch.lap("detector")
+        return found
 
     def find(self, rgb: Array, camera: Camera) -> list[Estimate]:
-        return self.locate(rgb, camera, promising(detect(self.backend, rgb, LEAST_SCORE)))
+        return self.locate(rgb, camera, self.boxes(rgb))
 
     def locate(self, rgb: Array, camera: Camera, detections: Sequence[Detection]) -> list[Estimate]:
         """One estimate for each detection."""
+        return [e for batch in _batches(detections) for e in self._locate(rgb, camera, batch)]
+
+    def follow(self, rgb: Array, camera: Camera, expected: Sequence[Expected]) -> list[Estimate]:
+        """One estimate for each expected pose, from translation and refine alone."""
         return [
             estimate
-            for start in range(0, len(detections), MOST_CROPS)
-            for estimate in self._locate_batch(rgb, camera, detections[start : start + MOST_CROPS])
+            for batch in _batches(expected)
+            for estimate in self._reframe(
+                rgb, camera, self._look_at(rgb, camera, batch, FROM_LAST_FRAME)
+            )
         ]
 
-    def _locate_batch(
-        self, rgb: Array, camera: Camera, detections: Sequence[Detection]
-    ) -> list[Estimate]:
-        objects = np.array([d.index for d in detections], np.int32)
-        views = [aim_at_box(camera, d.box) for d in detections]
-        out = self._look(
-            rgb, camera, views, objects, POSE_GRAPHS, "candidates", "cos_sin", "scores"
-        )
+    def _locate(self, rgb: Array, camera: Camera, boxes: Sequence[Detection]) -> list[Estimate]:
+        objects = np.array([d.index for d in boxes], np.int32)
+        views = [aim_at_box(camera, d.box) for d in boxes]
+        out = self._infer(rgb, camera, views, objects, *LOCATING)
         R = in_plane(out["cos_sin"]) @ self._rotations[objects[:, None], out["candidates"]]
-        ranked = verified_rotations(R, out["scores"])
-        t = np.broadcast_to(out["t"][:, None, :, None], (*ranked.shape[:3], 1))
-        starts = np.concatenate([ranked, t], -1)
-        fit = self._refine(out, views, objects, starts, FROM_RETRIEVAL)
-        back = _to_camera(views)
-        unrefined, retrieved, P = back @ starts[:, 0], back @ R[:, 0], back @ fit.P
-
-        # The maps lean towards the size that the crop suggests, so a poor box gets a second look.
-        framed = [CropCamera.from_silhouette(rays) for rays in self.outlines.rays(objects, P)]
-        offsets = np.array([a.offset(b) for a, b in zip(views, framed, strict=True)])
-        again = np.flatnonzero((offsets > _WELL_FRAMED) & (fit.outline_error < _HOPELESS_PX))
-        depths, masks = out["t"][:, 2], out["maps"][:, MASK] > 0
-        if len(again):
-            views = [framed[n] if n in again else view for n, view in enumerate(views)]
-            moved = [views[n] for n in again]
-            back = _to_camera(moved)
-            closer = self._look(rgb, camera, moved, objects[again], ("translation",))
-            starts = (back.swapaxes(1, 2) @ P[again])[:, None]
-            second = self._refine(closer, moved, objects[again], starts, FROM_POSE)
-            P[again], depths[again] = back @ second.P, closer["t"][:, 2]
-            fit, masks[again] = fit.with_rows(again, second), closer["maps"][:, MASK] > 0
-        gap = depths - fit.P[:, 2, 3]
-
-        turn = [
-            angle_between(
-                pose[:, :3] @ self.parts[index].unit_symmetries[:, :3, :3], start[:, :3]
-            ).min()
-            for index, pose, start in zip(objects, P, unrefined, strict=True)
-        ]
-        scores = np.array([d.score for d in detections])
-        evidence = gather_evidence(fit, scores, out["scores"].max(1), np.array(turn), np.abs(gap))
-        columns = (
-            objects.tolist(),
-            P,
-            evidence,
-            unrefined,
-            retrieved,
-            self.outlines.rays(objects, P),
-            views,
-            masks,
-        )
-        return [Estimate(*row) for row in zip(*columns, strict=True)]
-
-    def _look(
-        self,
-        rgb: Array,
-        camera: Camera,
-        views: list[CropCamera],
-        objects: Array,
-        graphs: Sequence[str],
-        *wanted: str,
-    ) -> dict[str, Array]:
-        feeds = {
-            "crops": np.stack([take_crop(rgb, camera, v) for v in views]),
-            "object_index": objects,
-        }
-        out = self.backend.run(graphs, feeds, ("maps", "translation_code", *wanted))
         codes = zip(views, out["translation_code"], strict=True)
-        return out | {"t": np.stack([view.decode_translation(code) for view, code in codes])}
+        t = np.stack([view.decode_translation(code) for view, code in codes])
+        starts = _at(verified_rotations(R, out["scores"]), t)
+        estimates = self._fit(out, views, objects, starts, FROM_RETRIEVAL)
+        located = []
+        for n, found in enumerate(self._reframe(rgb, camera, estimates)):
+            back = views[n].R_crop_camera.T
+            unrefined, table = back @ starts[n, 0], self.parts[found.index].unit_symmetries
+            turn = angle_between(found.P[:, :3] @ table[:, :3, :3], unrefined[:, :3]).min()
+            shift = abs(math.hypot(*found.P[:, 3]) - math.hypot(*t[n]))
+            more = detection_evidence(boxes[n].score, out["scores"][n].max(), turn, shift)
+            evidence = np.concatenate([found.evidence, more])
+            located.append(
+                replace(found, evidence=evidence, unrefined=unrefined, retrieved=back @ R[n, 0])
+            )
+        self.stopwatch.lap("refine")
+        return located
 
-    def _refine(
-        self,
-        out: dict[str, Array],
-        views: list[CropCamera],
-        objects: Array,
-        starts: Array,
+    def _reframe(self, rgb: Array, camera: Camera, estimates: list[Estimate]) -> list[Estimate]:
+        """The maps lean towards the size that the crop suggests, so a poor crop is taken again."""
+        poor = {
+            n: (e.index, e.P)
+            for n, e in enumerate(estimates)
+            if e.outline_error < _HOPELESS_PX
+            and e.view.offset(CropCamera.from_silhouette(e.outline)) > _WELL_FRAMED
+        }
+        self.stopwatch.lap("refine")
+        again = self._look_at(rgb, camera, list(poor.values()), FROM_POSE) if poor else []
+        better = dict(zip(poor, again, strict=True))
+        return [better.get(n, estimate) for n, estimate in enumerate(estimates)]
+
+    def _look_at(
+        self, rgb: Array, camera: Camera, expected: Sequence[Expected], widths: tuple[float, ...]
+    ) -> list[Estimate]:
+        objects = np.array([index for index, _ in expected], np.int32)
+        P = np.stack([pose for _, pose in expected])
+        views = [CropCamera.from_silhouette(rays) for rays in self.outlines.rays(objects, P)]
+        out = self._infer(rgb, camera, views, objects, *TRACKING)
+        starts = np.stack([view.R_crop_camera for view in views])[:, None] @ P[:, None]
+        return self._fit(out, views, objects, starts, widths)
+
+    def _infer(
+        self, rgb: Array, camera: Camera, views: list[CropCamera], objects: Array,
+        graphs: Sequence[str], wanted: Sequence[str],
+    ) -> dict[str, Array]:  # fmt: skip
+        crops = np.stack([take_crop(rgb, camera, view) for view in views])
+        self.stopwatch.lap("crop")
+        out = self.backend.run(graphs, {"crops": crops, "object_index": objects}, wanted)
+        self.stopwatch.lap("networks")
+        return out
+
+    def _fit(
+        self, out: dict[str, Array], views: list[CropCamera], objects: Array, starts: Array,
         widths: tuple[float, ...],
-    ) -> Fit:
+    ) -> list[Estimate]:  # fmt: skip
         focals = np.array([view.focal for view in views])
         symmetries = [self.parts[index].unit_symmetries for index in objects]
-        return refine(out["maps"], focals, objects, starts, self.outlines, widths, symmetries)
+        fit = refine(out["maps"], focals, objects, starts, self.outlines, widths, symmetries)
+        P = np.stack([view.R_crop_camera.T for view in views]) @ fit.P
+        evidence, outlines = fit_evidence(fit), self.outlines.rays(objects, P)
+        masks = out["maps"][:, MASK] > 0
+        columns = objects.tolist(), P, evidence, outlines, fit.outline_error, views, masks
+        self.stopwatch.lap("refine")
+        return [Estimate(*row) for row in zip(*columns, strict=True)]
 
 
-def _to_camera(views: list[CropCamera]) -> Array:
-    return np.stack([view.R_crop_camera.T for view in views])
+def _at(R: Array, t: Array) -> Array:
+    """(b, h, 3, 3) rotations and (b, 3) translations -> (b, h, 3, 4)."""
+    return np.concatenate([R, np.broadcast_to(t[:, None, :, None], (*R.shape[:3], 1))], -1)
+
+
+def _batches(items: Sequence[Item]) -> Iterator[Sequence[Item]]:
+    return (items[start : start + MOST_CROPS] for start in range(0, len(items), MOST_CROPS))

@@ -22,6 +22,7 @@ _PIXELS = 192
 # The Cauchy loss's width at each step, in predicted errors: wide at first, so that a start tens
 # of degrees off is pulled in, and then narrow, so that outliers are not.
 FROM_RETRIEVAL = (25.0, 12.0, 6.0, 3.5, 2.5)
+FROM_LAST_FRAME = (20.0, 6.0)
 FROM_POSE = (3.5,)
 _WIDTH = 2.5
 _OUTLINE_STEPS = 3
@@ -39,13 +40,6 @@ class Fit:
     outline_error: Array  # mean distance from the model's outline to the map's, in crop pixels
     visible: Array  # share of the model's outline that borders visible pixels
     area: Array  # share of the crop that is visible object
-
-    def with_rows(self, rows: Array, other: "Fit") -> "Fit":
-        """A copy with `other`'s fits in the places `rows`."""
-        columns = {name: column.copy() for name, column in vars(self).items()}
-        for name, column in columns.items():
-            column[rows] = getattr(other, name)
-        return Fit(**columns)
 
 
 @dataclass(frozen=True)

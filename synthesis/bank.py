@@ -7,8 +7,10 @@ import numpy as np
 from fs6d_edge.core.arrays import Array
 from fs6d_edge.core.geometry import dehomogenise, homogeneous, sphere_views
 from fs6d_edge.core.parts import Mesh
+from fs6d_edge.core.threads import in_threads
 from fs6d_edge.synthesis.rasteriser import Rasteriser
 
+_FEW = 32  # views, which are not worth starting threads for
 _ANGLES = np.arange(32) * np.pi / 16
 _COMPASS = np.stack([np.cos(_ANGLES), np.sin(_ANGLES)], 1).astype(np.float32)
 
@@ -54,7 +56,8 @@ def render_bank(
     rasteriser, spin = Rasteriser(mesh), np.linalg.qr(rng.normal(size=(3, 3)))[0]
     spin *= np.linalg.det(spin)
     drawn = np.exp(rng.uniform(np.log(distances[0]), np.log(distances[1]), count))
-    return [
-        render_view(rasteriser, R @ spin, float(distance), side)
-        for R, distance in zip(sphere_views(count), drawn, strict=True)
-    ]
+    rotations = sphere_views(count) @ spin
+    spread = in_threads if count > _FEW else map
+    return list(
+        spread(lambda n: render_view(rasteriser, rotations[n], drawn[n], side), range(count))
+    )

@@ -26,6 +26,7 @@ class Photo:
     view: View
     pixels: Array
     projection: Array  # from rays in the view's frame to `pixels`
+    on_board: bool = False
 
 
 @dataclass(frozen=True)
@@ -42,8 +43,14 @@ class Crop:
 
 def rendered_crop(world: World, rng: np.random.Generator, index: int, present: bool = True) -> Crop:
     """With `present` false, a piece of clutter takes the object's place."""
-    view = world.view(rng, index)
-    camera = _jittered_camera(view, rng, rng.uniform(-np.pi, np.pi))
+    return staged_crop(world, rng, index, *world.view(rng, index), present)
+
+
+def staged_crop(
+    world: World, rng: np.random.Generator, index: int, view: View, angle: float,
+    present: bool = True,
+) -> Crop:  # fmt: skip
+    camera = _jittered_camera(view, rng, angle)
     canvas = _cluttered(world, rng, index)
     layer = project_layer(view, world.look(rng, index), camera.as_matrix(), _SHAPE)
     if present:
@@ -51,7 +58,7 @@ def rendered_crop(world: World, rng: np.random.Generator, index: int, present: b
     else:
         layer = replace(layer, alpha=layer.alpha * 0, xyz=layer.xyz * 0)
         lay_over(canvas, _neighbour(world, rng, index, (0, 0.2)), rng)
-    crop = _occlude(world, rng, canvas, index, view, camera, layer, chance=0.45)
+    crop = _occlude(world, rng, canvas, index, view, camera, layer, chance=0.45 + 0.1 * world.mixed)
     resolution = rng.uniform(*FOCALS_PX) / (camera.focal * CROP_SIDE / 2)
     return replace(crop, image=photograph(canvas, rng, float(np.clip(resolution, 0.35, 1.4))))
 
@@ -63,9 +70,11 @@ def photo_crop(world: World, rng: np.random.Generator, photo: Photo) -> Crop:
     layer = project_layer(photo.view, world.look(rng, photo.index), camera.as_matrix(), _SHAPE)
     H = camera.as_matrix() @ np.linalg.inv(photo.projection)
     canvas = to_light(cv2.warpPerspective(photo.pixels, H, _SHAPE))
-    if rng.random() < 0.35:
+    if rng.random() < (0.85 if photo.on_board else 0.35):
         # The cut is made outside the silhouette, so that its edge does not give the label away.
-        kernel = np.ones(rng.integers(5, 15, 2), np.uint8)
+        kernel = np.ones(
+            rng.integers(3, 9, 2) if photo.on_board else rng.integers(5, 15, 2), np.uint8
+        )
         kept = cv2.blur(cv2.dilate(layer.spread(layer.alpha, _SHAPE), kernel), (3, 3))
         canvas = cv2.blendLinear(canvas, _cluttered(world, rng, photo.index), kept, 1 - kept)
     crop = _occlude(world, rng, canvas, photo.index, photo.view, camera, layer, chance=0.3)
@@ -94,15 +103,14 @@ def _neighbour(
     """Clutter or an object, `away` half-crops from the centre. A twin keeps further off."""
     bearing, size = rng.uniform(0, 2 * np.pi), CROP_SIDE * rng.uniform(0.4, 1.1)
     other = index if rng.random() < 0.3 else world.draw(rng)
-    is_object = rng.random() < 0.2 and (other != index or away[0] > 0)
+    is_object = rng.random() < 0.2 + 0.15 * world.mixed and (other != index or away[0] > 0)
     distance = rng.uniform(0.8, 1.4) if is_object and other == index else rng.uniform(*away)
     centre = (1 + distance * np.array([np.cos(bearing), np.sin(bearing)])) * CROP_SIDE / 2
     if not is_object:
         return world.solid(rng, centre, size, _SHAPE)
-    view = world.view(rng, other)
-    return project_layer(
-        view, world.look(rng, other), flat_projection(rng, view, centre, size), _SHAPE
-    )
+    view, angle = world.view(rng, other)
+    projection = flat_projection(view, angle, centre, size)
+    return project_layer(view, world.look(rng, other), projection, _SHAPE)
 
 
 def _occlude(

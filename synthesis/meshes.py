@@ -11,77 +11,53 @@ from scipy.spatial import ConvexHull
 from scipy.spatial.distance import cdist
 
 from fs6d_edge.core.arrays import Array
-from fs6d_edge.core.errors import InputError, brief
-from fs6d_edge.core.geometry import sphere_directions
-from fs6d_edge.core.parts import Mesh, Part
+from fs6d_edge.core.errors import InputError
+from fs6d_edge.core.geometry import area_vectors, sphere_directions
+from fs6d_edge.core.parts import Mesh, Part, describe_size
+from fs6d_edge.synthesis.mesh_files import STEP_SUFFIXES, read_surfaces
+from fs6d_edge.synthesis.simplify import simplified
 
-MESH_SUFFIXES = (".ply", ".obj", ".stl", ".glb", ".gltf")
 METRES_PER_UNIT = {"mm": 0.001, "cm": 0.01, "m": 1.0, "in": 0.0254}
 DIAMETERS_M = (0.002, 10.0)
 # An object spans under 300 rendered pixels, so finer textures would only alias.
 _TEXTURE_SIDE = 768
 
 
-class _Companions(trimesh.resolvers.FilePathResolver):  # type: ignore[misc]
-    """Notes the materials and textures that are not found, which trimesh passes over in silence."""
-
-    def __init__(self, path: Path) -> None:
-        super().__init__(str(path))
-        self.missing: list[str] = []
-
-    def get(self, name: str) -> bytes:
-        try:
-            return super().get(name.replace("\\", "/"))
-        except (OSError, ValueError):
-            self.missing.append(name)
-            raise
-
-
-def read_surfaces(path: Path, materials: bool = True) -> list[Any]:
-    """The file's triangle meshes, each moved by its node's transform, in the file's units."""
-    if not path.is_file():
-        raise InputError(f"Mesh {path} does not exist. Check the path.")
-    if path.suffix.lower() not in MESH_SUFFIXES:
-        raise InputError(f"{path} is not a known kind of mesh. Export it as PLY, OBJ, STL or GLB.")
-    companions = _Companions(path)
-    try:
-        scene = trimesh.load_scene(
-            path, resolver=companions, process=False, skip_materials=not materials
-        )
-        pieces = scene.dump()
-    except Exception as error:  # trimesh's parsers raise whatever the damage trips
-        raise InputError(f"Mesh {path} is damaged ({brief(error)}). Export it again.") from error
-    if companions.missing:
-        raise InputError(
-            f"Mesh {path} needs {companions.missing[0]}, which is missing. Put it beside the mesh."
-        )
-    surfaces = [p for p in pieces if isinstance(p, trimesh.Trimesh) and len(p.faces)]
-    if not surfaces:
-        raise InputError(f"Mesh {path} holds no triangles. Export it again, as a surface.")
-    for surface in surfaces:
-        vertices, faces = surface.vertices, surface.faces
-        if not np.isfinite(vertices).all() or faces.min() < 0 or faces.max() >= len(vertices):
-            raise InputError(f"Mesh {path} has invalid vertices or faces. Export it again.")
-    return surfaces
-
-
 def load_part(path: Path, units: str | None) -> tuple[Part, Mesh]:
     surfaces = read_surfaces(path)
-    if units is None and path.suffix.lower() in (".glb", ".gltf"):
-        units = "m"  # by the glTF specification
+    # A STEP file states its unit, and its reader converts. The glTF specification says metres.
+    if path.suffix.lower() in STEP_SUFFIXES or (
+        not units and path.suffix.lower() in (".glb", ".gltf")
+    ):
+        units = "m"
     if units not in METRES_PER_UNIT:
         raise InputError(f"The unit of {path} is unknown. Give --units mm, cm, m or in.")
-    used = np.concatenate([s.vertices[np.unique(s.faces)] for s in surfaces])
+    for surface in surfaces:
+        # A collapsed face may reach anywhere, and must not count towards the size.
+        surface.update_faces(area_vectors(surface.vertices[surface.faces]).any(1))
+        surface.remove_unreferenced_vertices()
+    surfaces = [surface for surface in surfaces if len(surface.faces)]
+    if not surfaces:
+        raise InputError(f"Mesh {path} holds no triangles with any area. Export it again.")
+    used = np.concatenate([surface.vertices for surface in surfaces])
     low, high = used.min(0), used.max(0)
     centre, scale = (low + high) / 2, METRES_PER_UNIT[units]
     diameter = _diameter(used - centre)
     if not DIAMETERS_M[0] <= diameter * scale <= DIAMETERS_M[1]:
+        likely = min(
+            METRES_PER_UNIT, key=lambda u: abs(np.log(diameter * METRES_PER_UNIT[u] / 0.1))
+        )
+        fits = DIAMETERS_M[0] <= diameter * METRES_PER_UNIT[likely] <= DIAMETERS_M[1]
         raise InputError(
-            f"In {units}, {path} is {diameter * scale * 1000:.4g} mm across, outside 2 mm to 10 m. "
-            "Check --units."
+            f"In {units}, {path} is {describe_size((high - low) * scale)}, outside 2 mm to 10 m. "
+            + (
+                f"The unit may be {likely}: if so, give --units {likely}."
+                if fits
+                else "Rescale it."
+            )
         )
     pieces = [_paint(Mesh.plain((s.vertices - centre) / diameter, s.faces), s) for s in surfaces]
-    mesh = join_meshes(pieces)
+    mesh = simplified(join_meshes(pieces))
     # One flat colour is a CAD program's display colour, not the part's.
     coloured = len(mesh.textures) > 0 or bool(np.ptp(mesh.colours, axis=0).any())
     if not coloured:
@@ -103,9 +79,17 @@ def join_meshes(pieces: list[Mesh]) -> Mesh:
 def _diameter(points: Array) -> float:
     if len(points) < 4 or not np.ptp(points, axis=0).any():
         return float(cdist(points[:3], points[:3]).max())
-    hull = points[ConvexHull(points, qhull_options="QJ").vertices]
+    if len(points) > 100_000:  # one point a cell, which is within 0.3% of the diameter
+        cells = ((points - points.min(0)) / np.ptp(points, axis=0).max() * 600).astype(np.int64)
+        points = points[np.unique(cells @ 601 ** np.arange(3), return_index=True)[1]]
+    hull = points
+    if len(points) < 100_000:
+        hull = points[ConvexHull(points, qhull_options="QJ").vertices]
     if len(hull) > 4000:
-        hull = hull[[int((hull @ d).argmax()) for d in sphere_directions(4000)]]
+        narrow = hull.astype(np.float32)
+        hull = hull[
+            [int((narrow @ d).argmax()) for d in sphere_directions(2000).astype(np.float32)]
+        ]
     return float(cdist(hull, hull).max())
 
 
@@ -121,14 +105,17 @@ def _paint(mesh: Mesh, surface: Any) -> Mesh:
     else:
         image = material.image
         colour = material.main_color[:3] if image is None else np.full(3, 255)
-    mesh = replace(mesh, colours=np.tile(np.round(colour).astype(np.uint8), (len(mesh.uv), 1)))
+    # glTF multiplies a material by the vertices' own colours.
+    own = np.asarray(visual.vertex_attributes.get("color", np.ones((len(mesh.uv), 3))))[:, :3]
+    own = own / (np.iinfo(own.dtype).max if own.dtype.kind in "iu" else 1)
+    mesh = replace(mesh, colours=np.round(colour * own).astype(np.uint8))
     if image is None or visual.uv is None or _is_placeholder(image):
         return mesh
     size = (_TEXTURE_SIDE, _TEXTURE_SIDE)
     texture = cv2.resize(np.asarray(image.convert("RGB")), size, interpolation=cv2.INTER_AREA)
     return replace(
         mesh,
-        uv=np.asarray(visual.uv, np.float32),
+        uv=np.nan_to_num(np.asarray(visual.uv, np.float32)[:, :2], posinf=0, neginf=0),
         face_texture=np.zeros(len(mesh.faces), np.int16),
         textures=texture[None],
     )

@@ -64,7 +64,7 @@ class Rasteriser:
         return out
 
 
-@njit(cache=True, fastmath=True)
+@njit(cache=True, fastmath=True, nogil=True)
 def _visibility(projected: Array, faces: Array, side: int) -> tuple[Array, Array]:
     face = np.full((side, side), -1, np.int32)
     weights = np.zeros((side, side, 3), np.float32)
@@ -95,7 +95,7 @@ def _visibility(projected: Array, faces: Array, side: int) -> tuple[Array, Array
     return face, weights
 
 
-@njit(cache=True, fastmath=True)
+@njit(cache=True, fastmath=True, nogil=True)
 def _resolve(
     face: Array, weights: Array, faces: Array, vertices: Array, normals: Array, colours: Array,
     uv: Array, face_texture: Array, textures: Array, R: Array,

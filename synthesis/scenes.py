@@ -32,13 +32,13 @@ class Scene:
 
 def _beside(
     other: Instance, world: World, rng: np.random.Generator, index: int, shape: tuple[int, int]
-) -> tuple[View, Array]:
-    """A view from about as far, and a pixel, at which the object touches `other`."""
-    distance = np.linalg.norm(other.t)
-    view = min((world.view(rng, index) for _ in range(6)), key=lambda v: abs(v.distance - distance))
+) -> tuple[View, float, Array]:
+    """A view from about as far, its roll, and a pixel at which the object touches `other`."""
+    distance, options = np.linalg.norm(other.t), [world.view(rng, index) for _ in range(6)]
+    view, angle = min(options, key=lambda option: abs(option[0].distance - distance))
     (low, high), bearing = other.box.reshape(2, 2), rng.uniform(0, 2 * np.pi)
     away = (high - low) * rng.uniform(0.55, 1) * [np.cos(bearing), np.sin(bearing)]
-    return view, np.clip((low + high) / 2 + away, 0, shape[::-1])
+    return view, angle, np.clip((low + high) / 2 + away, 0, shape[::-1])
 
 
 def render_scene(
@@ -58,10 +58,11 @@ def render_scene(
             layer, label = world.solid(rng, centre, size, shape), -1
         else:
             index, label = objects[slot], len(placed)
-            view, centre = world.view(rng, index), rng.uniform(margin, 1 - margin, 2) * shape[::-1]
+            view, angle = world.view(rng, index)
+            centre = rng.uniform(margin, 1 - margin, 2) * shape[::-1]
             if placed and rng.random() < _HEAPED_SHARE:
-                view, centre = _beside(placed[-1][0], world, rng, index, shape)
-            turn = look_along(np.linalg.solve(K, [*centre, 1])).T @ roll(rng.uniform(0, 2 * np.pi))
+                view, angle, centre = _beside(placed[-1][0], world, rng, index, shape)
+            turn = look_along(np.linalg.solve(K, [*centre, 1])).T @ roll(angle)
             layer = project_layer(view, world.look(rng, index), K @ turn, shape)
             area = np.count_nonzero(view.gbuffer[..., -1]) * (K[0, 0] / view.K[0, 0]) ** 2
             instance = Instance(index, turn @ view.R, turn[:, 2] * view.distance, layer.box, 1.0)

@@ -19,6 +19,8 @@ from fs6d_edge.synthesis.rasteriser import ALPHA
 DEFAULT_DISTANCES = (1.8, 12.0)
 # Focal lengths, in pixels, of the cameras that are simulated at 640x480: 75° to 40° across.
 FOCALS_PX = (420.0, 880.0)
+# An object with an `up` is drawn standing this often, with the camera level to about this angle.
+_STANDING_SHARE, _TILT_RAD = 0.8, 0.4
 
 
 @dataclass(frozen=True)
@@ -29,14 +31,15 @@ class Subject:
     mesh: Mesh
     distances: tuple[float, float] = DEFAULT_DISTANCES
     weight: float = 1.0  # how often training draws it, against the others
+    up: tuple[float, ...] | None = None  # the mesh's direction that usually points at the ceiling
 
 
 class World:
     def __init__(
         self, subjects: list[Subject], views: int, seed: int, backgrounds: Path | None = None
     ) -> None:
-        """`views` is for each object; the pools of everything else grow with it."""
-        rng, pool = np.random.default_rng(seed), max(8, views // 4)
+        """`views` is for each object; the pools of everything else grow with their total."""
+        rng, pool = np.random.default_rng(seed), max(8, min(1500, views * len(subjects) // 4))
         self.subjects, self._weights = subjects, np.cumsum([s.weight for s in subjects])
         self.backdrops = photo_backdrops(backgrounds, rng, pool) if backgrounds else []
         self.banks = [render_bank(s.mesh, views, s.distances, rng) for s in subjects]
@@ -53,12 +56,24 @@ class World:
             )
         ]
 
+    @property
+    def mixed(self) -> bool:
+        """Parts that are kept together hide each other, so their crops are more crowded."""
+        return len(self.subjects) > 1
+
     def draw(self, rng: np.random.Generator) -> int:
         """An object's index."""
         return int(self._weights.searchsorted(rng.random() * self._weights[-1]))
 
-    def view(self, rng: np.random.Generator, index: int) -> View:
-        return self.banks[index][rng.integers(len(self.banks[index]))]
+    def view(self, rng: np.random.Generator, index: int) -> tuple[View, float]:
+        """A view, and the angle by which to roll it."""
+        bank, up = self.banks[index], self.subjects[index].up
+        if up is not None and rng.random() < _STANDING_SHARE:
+            for view in (bank[n] for n in rng.integers(len(bank), size=8)):
+                x, y, z = view.R @ up
+                if z < 0.1:  # from above, or nearly
+                    return view, rng.normal(-np.pi / 2 - np.arctan2(y, x), _TILT_RAD)
+        return bank[rng.integers(len(bank))], rng.uniform(-np.pi, np.pi)
 
     def look(self, rng: np.random.Generator, index: int) -> Look:
         return self._lighting.draw(rng, self._colours.get(index))
@@ -78,14 +93,15 @@ class World:
                 rng.normal(0.1, 0.15, 3)
             )
         look = self._lighting.draw_painted(rng, colour, metal=rng.random() < 0.08)
-        return project_layer(view, look, flat_projection(rng, view, centre, size), shape)
+        projection = flat_projection(view, rng.uniform(-np.pi, np.pi), centre, size)
+        return project_layer(view, look, projection, shape)
 
 
-def flat_projection(rng: np.random.Generator, view: View, centre: Array, size: float) -> Array:
-    """Put a view at a pixel, turned at random, with no regard for a camera."""
+def flat_projection(view: View, angle: float, centre: Array, size: float) -> Array:
+    """Put a view at a pixel, with no regard for a camera."""
     focal = size / np.ptp(view.rim, axis=0).max()
     K = np.array([[focal, 0, centre[0]], [0, focal, centre[1]], [0, 0, 1]])
-    return K @ roll(rng.uniform(0, 2 * np.pi))
+    return K @ roll(angle)
 
 
 def _albedos(bank: list[View]) -> Array:

@@ -8,13 +8,19 @@ import pytest
 
 from fs6d_edge import DEMO_BUNDLE, Camera, PoseEstimator
 from fs6d_edge.core.bundle import Bundle
-from fs6d_edge.runtime.sources import open_input
+from fs6d_edge.runtime.sources import open_source
 
 DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
 
 
+@pytest.fixture(scope="session", autouse=True)
+def own_cache(tmp_path_factory):
+    os.environ["XDG_CACHE_HOME"] = str(tmp_path_factory.mktemp("cache"))
+
+
 @pytest.fixture(autouse=True)
-def own_engine_cache(tmp_path, monkeypatch):
+def own_engines_and_calibrations(tmp_path, tmp_path_factory, monkeypatch):
+    monkeypatch.setenv("XDG_CONFIG_HOME", str(tmp_path_factory.mktemp("config")))
     monkeypatch.setattr("fs6d_edge.export.engines.cache_folder", lambda: tmp_path / "engines")
 
 
@@ -37,7 +43,7 @@ def camera():
 
 @pytest.fixture(scope="session")
 def clip():
-    return [frame.rgb for frame in open_input(str(DEMO_BUNDLE.with_name("clip.mp4")))]
+    return [frame.rgb for frame in open_source(str(DEMO_BUNDLE.with_name("clip.mp4")))]
 
 
 @pytest.fixture(scope="session")
@@ -90,7 +96,6 @@ def cli(tmp_path):
         done = subprocess.run(
             [sys.executable, "-c", program, *map(str, arguments)],
             capture_output=True, text=True, cwd=tmp_path, timeout=600,
-            env=os.environ | {"XDG_CACHE_HOME": str(tmp_path / "cache")},
         )  # fmt: skip
         assert done.returncode == status, done.stderr
         assert "Traceback" not in done.stderr

@@ -1,19 +1,23 @@
+import cv2
 import numpy as np
-from scipy.spatial.transform import Rotation
 
 from fs6d_edge import DEMO_BUNDLE, Camera
 
 CLIP = DEMO_BUNDLE.with_name("clip.mp4")
 INTRINSICS = DEMO_BUNDLE.with_name("camera.yaml")
+# For the `cli` fixture's prelude: a short self-test.
+FEW_TRIALS = "import fs6d_edge.training.assembly as a; a.finish.__defaults__ = ((), 60)"
 
 
 def random_rotation(rng):
-    return Rotation.from_quat(rng.normal(size=4)).as_matrix()
+    *axis, w = rng.normal(size=4)  # a quaternion
+    size = np.linalg.norm(axis)
+    return cv2.Rodrigues(np.divide(axis, size) * 2 * np.arctan2(size, w))[0]
 
 
 def turned_by(rng, degrees):
     axis = rng.normal(size=3)
-    return Rotation.from_rotvec(axis / np.linalg.norm(axis) * np.radians(degrees)).as_matrix()
+    return cv2.Rodrigues(axis / np.linalg.norm(axis) * np.radians(degrees))[0]
 
 
 def random_camera(rng):
@@ -27,6 +31,18 @@ def random_camera(rng):
 
 def random_ray(rng, camera, margin=0.05):
     return camera.rays(rng.uniform(margin, 1 - margin, 2) * (camera.width, camera.height))[0]
+
+
+def mutations(data, rng, count):
+    """Copies with a few bytes changed, dropped or added, or cut short."""
+    words = [b"nan", b"1e999", b"-", b"[", b"]", b"{}", b"null", b'"', b": ", b"\n", b"\xff", b""]
+    for _ in range(count):
+        changed = bytearray(data)
+        for at in rng.integers(len(data), size=rng.integers(1, 4)):
+            changed[at : at + rng.integers(4)] = (
+                rng.bytes(1) if rng.random() < 0.4 else words[rng.integers(len(words))]
+            )
+        yield bytes(changed[: rng.integers(len(data))] if rng.random() < 0.1 else changed)
 
 
 def hiding(*modules):

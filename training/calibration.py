@@ -7,21 +7,21 @@ from fs6d_edge.core.arrays import Array
 from fs6d_edge.core.geometry import homogeneous
 from fs6d_edge.evaluation.metrics import TOLERANCE
 from fs6d_edge.evaluation.trials import Trial
-from fs6d_edge.runtime.confidence import FEATURES, Calibration
+from fs6d_edge.runtime.confidence import Calibration
 
 # ADD(-S) under this, in diameters: the right object, roughly placed.
 _ROUGH = 0.4
 _LEAST_EXAMPLES = 10
 
 
-def calibrate(trials: list[Trial]) -> Calibration:
+def calibrate(trials: list[Trial], features: int) -> Calibration:
     attempts = [attempt for trial in trials for attempt in trial.attempts]
     add = np.array([attempt.errors.add for attempt in attempts])
     rough = add < _ROUGH
     if rough.sum() < _LEAST_EXAMPLES:  # nothing was learnt, so no pose is to be believed
-        never = np.zeros((FEATURES + 1, 2))
+        never = np.zeros((features + 1, 2))
         never[-1] = -5
-        return Calibration(never, np.zeros((FEATURES + 1, 3)), np.zeros((2, FEATURES)))
+        return Calibration(never, np.zeros((features + 1, 3)), np.zeros((2, features)))
     evidence = np.stack([attempt.estimate.evidence for attempt in attempts])
     odds = [_logistic(evidence, rough), _logistic(evidence[rough], add[rough] < TOLERANCE)]
     errors = [
@@ -43,8 +43,8 @@ def _standardiser(evidence: Array) -> Array:
 def _logistic(evidence: Array, labels: Array) -> Array:
     """Newton's method, with a ridge: the features are correlated, and photographs shift them."""
     standardise = _standardiser(evidence)
-    X, weights = homogeneous(evidence) @ standardise, np.zeros(FEATURES + 1)
-    ridge = np.diag([3.0] * FEATURES + [0.1])
+    X, weights = homogeneous(evidence) @ standardise, np.zeros(len(standardise))
+    ridge = np.diag([3.0] * evidence.shape[1] + [0.1])
     for _ in range(30):
         p = expit(X @ weights)
         weights -= np.linalg.solve(
@@ -57,6 +57,6 @@ def _spread(evidence: Array, errors: Array) -> Array:
     """Log errors by ridge regression, then raised until 68% of the errors are under them."""
     standardise = _standardiser(evidence)
     X, logs = homogeneous(evidence) @ standardise, np.log(errors + 1e-4)
-    weights = np.linalg.solve(X.T @ X + np.diag([20.0] * FEATURES + [0]), X.T @ logs)
+    weights = np.linalg.solve(X.T @ X + np.diag([20.0] * evidence.shape[1] + [0]), X.T @ logs)
     weights[-1] += np.percentile(logs - X @ weights, 68, axis=0)
     return standardise @ weights

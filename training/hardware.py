@@ -1,12 +1,12 @@
 """What training runs on, and how to get the most from it."""
 
 import ctypes
-import os
 import platform
 
 import cv2
 import torch
 
+from fs6d_edge.core.threads import usable_cores
 from fs6d_edge.training import ranks
 
 
@@ -34,7 +34,7 @@ def mixed_precision() -> torch.autocast:
 
 def sample_workers() -> int:
     """On a CPU a sample costs a sixth of its training step, so workers pay only beside a GPU."""
-    cores = (os.cpu_count() or 2) // ranks.count_here()
+    cores = usable_cores() // ranks.count_here()
     return max(1, min(cores - 1, 16)) if torch.cuda.is_available() else 0
 
 

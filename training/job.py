@@ -58,7 +58,7 @@ def checkpoints(output: Path, start: Bundle, *settings: object) -> Iterator[Path
 
     It is removed when the block ends without an error.
     """
-    digest = hashlib.sha256(repr((start.parts, start.notes["distances"], settings)).encode())
+    digest = hashlib.sha256(repr((start.parts, start.notes["staging"], settings)).encode())
     for _, data in sorted(start.members.items()):
         digest.update(data)
     folder = output.with_name(f"{output.name}.checkpoints") / digest.hexdigest()[:12]

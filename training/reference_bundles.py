@@ -4,8 +4,6 @@ import json
 from pathlib import Path
 
 import typer
-from safetensors import safe_open
-from safetensors.torch import load_file, save_file
 
 from fs6d_edge.core.bundle import Bundle
 from fs6d_edge.export.onnx_export import stored_weights
@@ -14,6 +12,7 @@ from fs6d_edge.training.assembly import finish, with_networks
 from fs6d_edge.training.job import Trained
 from fs6d_edge.training.loop import console
 from fs6d_edge.training.subjects import bundle_of, load_subjects
+from fs6d_edge.training.weight_files import read_weights, write_weights
 
 app = typer.Typer(pretty_exceptions_enable=False)
 
@@ -26,7 +25,7 @@ def assemble(weights: Path, data: Path, output: Path) -> None:
         base = (
             built[recipe["base"]]
             if "base" in recipe
-            else bundle_of(load_subjects([data / recipe["models"]], None))
+            else bundle_of(load_subjects([data / recipe["models"]], None, **recipe["options"]))
         )
         networks = {
             n: _read(weights / name / f"{n}.safetensors", len(base.parts))
@@ -42,17 +41,15 @@ def extract(bundle: Path, folder: Path, networks: list[str]) -> None:
     """Save a bundle's NETWORKS in FOLDER, in fp16, each with its training record."""
     loaded = Bundle.load(bundle)
     records = {record["network"]: record for record in loaded.notes["training"]}
-    folder.mkdir(parents=True, exist_ok=True)
     for name in networks:
         state = stored_weights(loaded, name, blank_network(name, len(loaded.parts)))
-        save_file(state, folder / f"{name}.safetensors", {"record": json.dumps(records[name])})
+        write_weights(folder / f"{name}.safetensors", state, records[name])
 
 
 def _read(path: Path, objects: int) -> Trained:
-    net = blank_network(path.stem, objects)
-    net.load_state_dict(load_file(path))
-    with safe_open(path, "pt") as file:
-        return Trained(net, json.loads(file.metadata()["record"]))
+    net, (state, record) = blank_network(path.stem, objects), read_weights(path)
+    net.load_state_dict(state)
+    return Trained(net, record)
 
 
 if __name__ == "__main__":

@@ -4,12 +4,9 @@ The encoder comes from the translation branch before it has seen any photograph,
 Templates are then encoded once, and each query can be used several times.
 """
 
-import math
-
 import numpy as np
 import torch
 from torch import Tensor
-from torch.nn import functional
 
 from fs6d_edge.networks.rotation import RotationNet
 from fs6d_edge.synthesis.crops import rendered_crop
@@ -17,6 +14,7 @@ from fs6d_edge.synthesis.templates import render_templates
 from fs6d_edge.synthesis.world import World
 from fs6d_edge.training.hardware import device, mixed_precision
 from fs6d_edge.training.loop import Task
+from fs6d_edge.training.matching_losses import matching_losses
 from fs6d_edge.training.samples import Batch, Sample
 from fs6d_edge.training.symmetries import symmetry_table
 from fs6d_edge.training.viewpoint_loss import ViewpointLoss
@@ -24,7 +22,6 @@ from fs6d_edge.training.viewpoint_loss import ViewpointLoss
 _MEMORY, _REPLAYS = 8192, 2
 # Each query meets templates about this far from its view, as retrieval's candidates will be.
 _CANDIDATE_ANGLES = (0.04, 0.11, 0.3)
-_MARGIN = 0.1
 
 
 class RotationTask(Task):
@@ -55,25 +52,13 @@ class RotationTask(Task):
         with mixed_precision():
             vectors = self.net.viewpoint(torch.cat([encoded, templates[::kinds][:few]]))
             maps = self.net.feature_map(torch.cat([encoded, templates])).float()
-            query, template = maps[:count].repeat_interleave(kinds, 0), maps[count:]
-            cos_sin = self.net.in_plane(query, template).float()
-            # The verifier sees the regression's own mistakes, and some gross ones.
-            wild = functional.normalize(torch.randn_like(cos_sin), dim=1)
-            tried = torch.where(torch.rand_like(cos_sin[:, :1]) < 0.1, wild, cos_sin.detach())
-            scores = self.net.verifier(query, template, tried).float().view(count, kinds)
         S = self.symmetries[objects].unflatten(1, (-1, 3))
         relative = (R[:, None] @ S)[:, None] @ R_view[:, :, None].mT
-        closeness = relative[..., 2, 2].amax(-1).clamp_min(0) ** 8
-        regressed = _rotation_error(relative, cos_sin.view(count, kinds, 2))
-        with torch.no_grad():
-            error = _rotation_error(relative, tried.view(count, kinds, 2))
-        return {
-            "viewpoint": 0.5 * self.viewpoint_loss(
-                vectors, torch.cat([R, R_view[:few, 0]]), torch.cat([objects, objects[:few]])
-            ),
-            "in-plane": 3 * (regressed * closeness).mean(),
-            "verification": _verification_loss(scores, error),
-        }  # fmt: skip
+        viewpoint = self.viewpoint_loss(
+            vectors, torch.cat([R, R_view[:few, 0]]), torch.cat([objects, objects[:few]])
+        )
+        losses = matching_losses(self.net, maps[:count], maps[count:], relative)
+        return {"viewpoint": 0.5 * viewpoint} | losses
 
     def _encode(self, crops: Tensor) -> Tensor:
         self.net.encoder.eval()
@@ -100,20 +85,3 @@ class RotationTask(Task):
             torch.cat([b[key] for b in used]) for key in ("image", "R", "object")
         )
         return encoded, R, objects
-
-
-def _rotation_error(relative: Tensor, cos_sin: Tensor) -> Tensor:
-    """Chord (about radians) from in-plane turns to the nearest of (..., s, 3, 3) rotations."""
-    along = relative[..., 0, 0] + relative[..., 1, 1]
-    across = relative[..., 1, 0] - relative[..., 0, 1]
-    cos_sin = functional.normalize(cos_sin, dim=-1)
-    trace = cos_sin[..., :1] * along + cos_sin[..., 1:] * across + relative[..., 2, 2]
-    return (3 - trace.amax(-1)).clamp_min(1e-5).sqrt()
-
-
-def _verification_loss(scores: Tensor, error: Tensor) -> Tensor:
-    """The paper's ranking, and a level that means the same for every query."""
-    better = (error[:, None] - error[:, :, None]).clamp(0, 0.15) / 0.15
-    ranking = functional.softplus(_MARGIN + scores[:, None] - scores[:, :, None]) * better
-    quality = torch.exp(-error / math.radians(15))
-    return 3 * ranking.mean() + functional.binary_cross_entropy_with_logits(scores, quality)

@@ -14,9 +14,10 @@ _DISTANCE_LIMITS = (1.0, 40.0)
 
 
 def load_subjects(
-    paths: list[Path], units: str | None, distance_m: tuple[float, float] | None = None
-) -> list[Subject]:
-    """`paths` are mesh files or BOP models folders."""
+    paths: list[Path], units: str | None, distance_m: tuple[float, float] | None = None,
+    up: str | None = None,
+) -> list[Subject]:  # fmt: skip
+    """`paths` are mesh files or BOP models folders. `up` is an axis, such as z or -y."""
     files: list[Path] = []
     for path in paths:
         if path.is_dir() and not (path / "models_info.json").exists():
@@ -29,7 +30,9 @@ def load_subjects(
             else [path]
         )
     loaded = [load_model(file, units) for file in files]
-    return [Subject(part, mesh, _distances(part, distance_m)) for part, mesh in loaded]
+    return [
+        Subject(part, mesh, _distances(part, distance_m), up=_axis(up)) for part, mesh in loaded
+    ]
 
 
 def with_newcomers(old: list[Subject], new: list[Subject]) -> list[Subject]:
@@ -40,7 +43,7 @@ def with_newcomers(old: list[Subject], new: list[Subject]) -> list[Subject]:
 def bundle_of(subjects: list[Subject], earlier: Bundle | None = None) -> Bundle:
     """A bundle whose networks are still to be trained: from `earlier`'s, if it is given."""
     bundle = replace(earlier or Bundle([]), parts=[s.part for s in subjects])
-    bundle = bundle.with_notes(distances=[s.distances for s in subjects])
+    bundle = bundle.with_notes(staging=[{"distances": s.distances, "up": s.up} for s in subjects])
     for index, subject in enumerate(subjects):
         bundle = bundle.with_arrays(f"meshes/{index}", vars(subject.mesh))
     return bundle
@@ -48,9 +51,15 @@ def bundle_of(subjects: list[Subject], earlier: Bundle | None = None) -> Bundle:
 
 def subjects_of(bundle: Bundle) -> list[Subject]:
     return [
-        Subject(part, bundle.mesh(index), tuple(bundle.notes["distances"][index]))
+        Subject(part, bundle.mesh(index), **bundle.notes["staging"][index])
         for index, part in enumerate(bundle.parts)
     ]
+
+
+def _axis(name: str | None) -> tuple[float, ...] | None:
+    if name is None:
+        return None
+    return tuple((-1.0 if name[0] == "-" else 1.0) * (axis == name[-1]) for axis in "xyz")
 
 
 def _distances(part: Part, distance_m: tuple[float, float] | None) -> tuple[float, float]:

@@ -1,14 +1,15 @@
 """What is settled of new objects before training: their symmetries, and that they differ."""
 
-import itertools
 import math
 import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import cache
 
 import numpy as np
 
+from fs6d_edge.core.bundle import MOST_OBJECTS
 from fs6d_edge.core.errors import InputError
 from fs6d_edge.core.symmetry import Axis, Symmetry
 from fs6d_edge.synthesis.surface import Surface
@@ -24,21 +25,26 @@ def vet(
 ) -> list[Subject]:
     """`new`, with symmetries: as `stated` ([NAME=]SPEC), or else BOP's, or else found."""
     everything = [*old, *new]
+    if len(everything) > MOST_OBJECTS:
+        raise InputError(
+            f"A bundle holds up to {MOST_OBJECTS} objects, not {len(everything)}. Make several."
+        )
     _refuse_repeats(everything)
     specs = _specs_by_name(stated, [subject.part.name for subject in new])
-    surfaces = [Surface(subject.mesh) for subject in everything]
-    for (a, first), (b, second) in itertools.combinations(
-        zip(everything, surfaces, strict=True), 2
-    ):
-        if are_twins(first, second, a.part.coloured and b.part.coloured):
+    surface = cache(lambda index: Surface(everything[index].mesh))
+    for j, i in [(n, k) for n in range(len(old), len(everything)) for k in range(n)]:
+        a, b = everything[i], everything[j]
+        if are_twins(surface(i), surface(j), a.part.coloured and b.part.coloured):
             raise InputError(
                 f"{a.part.name} ({a.part.describe_size()}) and {b.part.name} "
                 f"({b.part.describe_size()}) look the same but for size, and one camera cannot "
                 "tell a small part from a distant one. Put them in separate bundles."
             )
     return [
-        _with_symmetry(subject, surface, specs.get(subject.part.name))
-        for subject, surface in zip(new, surfaces[len(old) :], strict=True)
+        subject
+        if subject.part.bop_id is not None and subject.part.name not in specs
+        else _with_symmetry(subject, surface(index), specs.get(subject.part.name))
+        for index, subject in enumerate(new, len(old))
     ]
 
 
@@ -66,8 +72,6 @@ def _specs_by_name(stated: Sequence[str], names: list[str]) -> dict[str, str]:
 
 def _with_symmetry(subject: Subject, surface: Surface, spec: str | None) -> Subject:
     part = subject.part
-    if spec is None and part.bop_id is not None:
-        return subject
     try:
         found = find_symmetry(surface, part.coloured) if spec is None else _parse(spec, surface)
     except InputError as error:

@@ -1,8 +1,10 @@
 """Options and printing that the commands share."""
 
+import os
+import re
 from collections.abc import Iterable, Sequence
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 
@@ -14,6 +16,9 @@ BundleArgument = Annotated[Path, typer.Argument(help="A .fs6d bundle.")]
 BundleOption = Annotated[
     Path, typer.Option(help="A .fs6d bundle.  [default: the demo object]", show_default=False)
 ]
+IntrinsicsOption = Annotated[
+    Path | None, typer.Option(help="A calibration: OpenCV's, ROS's, BOP's, or a 3x3 matrix.")
+]
 BackendOption = Annotated[BackendName, typer.Option(help="auto takes the fastest that works.")]
 PrecisionOption = Annotated[
     Precision | None, typer.Option(help="[default: fp16 on a GPU, fp32 on a CPU]")
@@ -23,10 +28,11 @@ OverwriteOption = Annotated[
     bool, typer.Option("--overwrite", help="Replace existing output files.")
 ]
 MeshesArgument = Annotated[
-    list[Path], typer.Argument(help="PLY, OBJ, STL or GLB files, or a BOP models folder.")
+    list[Path], typer.Argument(help="PLY, OBJ, STL, GLB or STEP files, or a BOP models folder.")
 ]
 UnitsOption = Annotated[
-    str | None, typer.Option(help="The meshes' unit: mm, cm, m or in. GLB and BOP state theirs.")
+    str | None,
+    typer.Option(help="The meshes' unit: mm, cm, m or in. GLB, STEP and BOP state theirs."),
 ]
 BackgroundsOption = Annotated[
     Path | None, typer.Option(help="A folder of your own photographs, without the objects.")
@@ -35,6 +41,12 @@ DistanceOption = Annotated[
     tuple[float, float] | None,
     typer.Option(
         metavar="NEAR FAR", help="Working range in metres.  [default: 1.8 to 12 diameters]"
+    ),
+]
+UpOption = Annotated[
+    Literal["x", "y", "z", "-x", "-y", "-z"] | None,
+    typer.Option(
+        help="For parts that mostly stand before a level camera: the axis that points up."
     ),
 ]
 SymmetryOption = Annotated[
@@ -48,7 +60,8 @@ SymmetryOption = Annotated[
 
 def say(message: str) -> None:
     """Everything but results goes to standard error."""
-    typer.echo(message, err=True)
+    # A URL given where a path belongs would show its password in the error.
+    typer.echo(re.sub(r"(?<=\w:/)(/?)[^\s/:]*:\S*@", r"\1", message), err=True)
 
 
 def refuse_existing(overwrite: bool, *paths: Path | None) -> None:
@@ -57,6 +70,16 @@ def refuse_existing(overwrite: bool, *paths: Path | None) -> None:
             raise InputError(f"{path} is a folder. Give a file name.")
         if path and path.exists() and not overwrite:
             raise InputError(f"{path} already exists. Give another name, or --overwrite.")
+
+
+def refuse_same(*inputs: Path | None, outputs: Sequence[Path | None]) -> None:
+    taken = [os.path.realpath(path) for path in inputs if path]
+    for path in filter(None, outputs):
+        if os.path.realpath(path) in taken:
+            raise InputError(
+                f"{path} is both written and used for something else. Give another name."
+            )
+        taken.append(os.path.realpath(path))
 
 
 def print_table(columns: Sequence[str], rows: Iterable[Sequence[str]]) -> None:

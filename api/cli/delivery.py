@@ -11,7 +11,7 @@ from fs6d_edge.core.files import write_bytes
 from fs6d_edge.evaluation.self_test import CAPTION, COLUMNS
 from fs6d_edge.evaluation.self_test_page import render_page
 from fs6d_edge.evaluation.trials import Trial
-from fs6d_edge.runtime.confidence import Calibration
+from fs6d_edge.runtime.confidence import Judge
 
 _TRAIN_ON = "The checkpoints are kept: run the same command with more --minutes to continue."
 
@@ -21,8 +21,7 @@ def deliver(bundle: Bundle, trials: list[Trial], output: Path, remedy: str = _TR
     typer.echo(CAPTION)
     print_table(COLUMNS, summary["rows"])
     typer.echo(summary["confidence"])
-    calibration = Calibration.from_arrays(bundle.arrays("calibration"))
-    write_bytes(page, render_page(summary, trials, bundle.parts, calibration).encode())
+    write_bytes(page, render_page(summary, trials, bundle.parts, Judge(bundle)).encode())
     if summary["unlearnt"]:
         raise TrainingError(
             f"Failed to learn {', '.join(summary['unlearnt'])} (see {page}), so no bundle was "

@@ -4,13 +4,12 @@ from typing import Annotated
 
 import typer
 
-from fs6d_edge.backends import gpu_name, open_backend
+from fs6d_edge.backends import gpu_name, graphs_for_gpu, open_backend
 from fs6d_edge.cli import common
 from fs6d_edge.core.bundle import Bundle
 from fs6d_edge.core.graphs import Precision
 from fs6d_edge.estimator import DEMO_BUNDLE
 from fs6d_edge.export.engines import ensure_engines
-from fs6d_edge.export.precision import graphs_at
 
 
 def engines(
@@ -21,7 +20,7 @@ def engines(
     """Build TensorRT engines for this machine and, with a GPU, check them against PyTorch."""
     loaded, gpu = Bundle.load(bundle), gpu_name()
     paths = ensure_engines(
-        graphs_at(loaded, precision), len(loaded.parts), gpu, common.say, rebuild
+        graphs_for_gpu(loaded, precision), len(loaded.parts), gpu, common.say, rebuild
     )
     rows = [
         (name, precision, f"{path.stat().st_size / 1e6:.1f}", str(path))

@@ -1,7 +1,7 @@
 """fs6d-edge eval"""
 
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Any
 
 import typer
 
@@ -10,7 +10,7 @@ from fs6d_edge.cli import common
 from fs6d_edge.core.bundle import Bundle
 from fs6d_edge.core.errors import InputError
 from fs6d_edge.estimator import DEMO_BUNDLE
-from fs6d_edge.runtime.confidence import Calibration
+from fs6d_edge.runtime.confidence import Judge
 from fs6d_edge.runtime.pipeline import Pipeline
 
 # Heading, field of Summary, factor, decimals.
@@ -33,7 +33,7 @@ def evaluate(
     split: Annotated[str, typer.Option(help="The dataset's folder to score.")] = "test",
     bundle: common.BundleOption = DEMO_BUNDLE,
     boxes: Annotated[
-        Literal["detector", "truth"], typer.Option(help="Where the boxes come from.")
+        str, typer.Option(metavar="detector|truth|FILE", help="FILE is a BOP detections file.")
     ] = "detector",
     results: Annotated[Path | None, typer.Option(help="Write a BOP results file.")] = None,
     from_results: Annotated[
@@ -54,6 +54,7 @@ def evaluate(
     from rich.progress import track
 
     from fs6d_edge.evaluation import bop, scoring
+    from fs6d_edge.evaluation.detection_files import read_detections
     from fs6d_edge.evaluation.predict import predict
     from fs6d_edge.evaluation.results import read_results, write_results
 
@@ -63,16 +64,16 @@ def evaluate(
     else:
         loaded, console = Bundle.load(bundle), Console(stderr=True)
         indices = bop.match_parts(loaded.parts, dataset, frames)
+        source: Any = (
+            boxes if boxes in ("detector", "truth") else read_detections(Path(boxes), indices)
+        )
         pipeline = Pipeline(loaded, open_backend(loaded, backend, precision))
         common.say(f"{len(frames)} frames on {pipeline.backend.name}, {pipeline.backend.precision}")
         shown = track(
             frames, "Estimating", console=console, transient=True, disable=not console.is_terminal
         )
-        calibration = Calibration.from_arrays(loaded.arrays("calibration"))
-        found, bop_ids = (
-            predict(pipeline, calibration, shown, indices, boxes, refine),
-            list(indices),
-        )
+        found = predict(pipeline, Judge(loaded), shown, indices, source, refine)
+        bop_ids = list(indices)
     rows = {str(i): s for i, s in scoring.score(dataset, frames, found, bop_ids).items()}
     rows["mean"] = scoring.overall(list(rows.values()))
     if results:

@@ -1,35 +1,52 @@
 """fs6d-edge export"""
 
+import json
+from io import BytesIO
 from pathlib import Path
 from typing import Annotated
 
+import numpy as np
 import typer
 
-from fs6d_edge.backends import open_backend
 from fs6d_edge.cli import common
 from fs6d_edge.core.bundle import Bundle
 from fs6d_edge.core.files import write_bytes
-from fs6d_edge.core.graphs import Precision
+from fs6d_edge.core.graphs import Form, Precision
+from fs6d_edge.export import host_guide
+from fs6d_edge.export.accuracy_check import require_accuracy
 from fs6d_edge.export.parity import check_parity
-from fs6d_edge.export.precision import graphs_at
-
-_ARRAYS = ("codebook.safetensors", "reference.safetensors")
+from fs6d_edge.runtime.backends.onnx_cpu import OnnxCpuBackend
 
 
 def export(
     bundle: common.BundleArgument,
     output: Annotated[Path, typer.Option("--output", "-o", help="The folder to write in.")],
     precision: Precision = "fp32",
+    target: Annotated[Form, typer.Option(help="Whose form of INT8 to write.")] = "tensorrt",
     overwrite: common.OverwriteOption = False,
 ) -> None:
-    """Write the five graphs as plain ONNX files, with the codebook and reference tensors."""
+    """Write the graphs, arrays, reference tensors and a guide, for another runtime."""
+    from fs6d_edge.export.precision import graphs_at
+
     loaded = Bundle.load(bundle)
-    files = {output / f"{name}.onnx": graph for name, graph in graphs_at(loaded, precision).items()}
-    files |= {output / name: loaded.members[name] for name in _ARRAYS}
-    common.refuse_existing(overwrite, *files)
-    errors = check_parity(open_backend(loaded, "cpu", precision), loaded.arrays("reference"))
-    for path, data in files.items():
-        write_bytes(path, data)
+    require_accuracy(loaded, precision, target)
+    graphs, arrays = (
+        graphs_at(loaded, precision, target),
+        host_guide.plain_arrays(loaded, precision),
+    )
+    files = {f"{name}.onnx": graph for name, graph in graphs.items()}
+    files["README.md"] = host_guide.guide()
+    files["model.json"] = json.dumps(
+        host_guide.describe(loaded, precision, arrays), indent=1
+    ).encode()
+    for name, array in arrays.items():
+        np.save(buffer := BytesIO(), array)
+        files[name] = buffer.getvalue()
+    common.refuse_existing(overwrite, *(output / name for name in files))
+    backend = OnnxCpuBackend(graphs, precision, loaded.arrays("codebook"))
+    errors = check_parity(backend, loaded.arrays("reference"))
+    for name, data in files.items():
+        write_bytes(output / name, data)
     rows = [
         (str(output / f"{name}.onnx"), precision, f"{error:.1e}") for name, error in errors.items()
     ]

@@ -7,16 +7,28 @@ import typer
 
 from fs6d_edge.cli import common
 from fs6d_edge.core.bundle import Bundle
+from fs6d_edge.core.errors import TrainingError
+
+_REMEDY = "The checkpoints are kept: check the labels, or run again with more --minutes."
 
 
 def finetune(
     bundle: common.BundleArgument,
-    real: Annotated[Path, typer.Option(help="A labelled dataset in BOP's layout.")],
+    real: Annotated[list[Path], typer.Option(help="A dataset in BOP's layout. Repeat for more.")],
     output: Annotated[Path, typer.Option("--output", "-o", help="The bundle to write.")],
-    split: Annotated[str, typer.Option(help="The dataset's folder to train on.")] = "train",
+    split: Annotated[
+        list[str] | None,
+        typer.Option(help="Their folder to train on, or several.  [default: train]"),
+    ] = None,
     shots: Annotated[
         int | None, typer.Option(min=1, help="Frames for each object.  [default: all]")
     ] = None,
+    frames: Annotated[
+        Path | None, typer.Option(help="A text file of the image ids to use.")
+    ] = None,
+    holdout: Annotated[
+        float, typer.Option(min=0, max=0.5, help="The share of frames kept to test on.")
+    ] = 0.1,
     minutes: Annotated[
         float | None, typer.Option(help="Training time.  [default: 20 on a CPU, 5 on a GPU]")
     ] = None,
@@ -26,24 +38,32 @@ def finetune(
     """Adapt a bundle to photographs. Run the same command again to resume after a kill."""
     common.refuse_existing(overwrite, output)
     start = Bundle.load(bundle)
-    from fs6d_edge.evaluation.bop import match_parts, read_split
+    from fs6d_edge.training.shots import hold_out, limit, read_shots
 
-    frames = read_split(real, split)
-    indices = match_parts(start.parts, real, frames)
+    train, held = hold_out(read_shots(real, split or ["train"], start.parts, frames), holdout)
+    train = limit(train, shots)
 
     from fs6d_edge.cli.delivery import deliver
-    from fs6d_edge.training import assembly, finetuning, job, photographs, ranks
-    from fs6d_edge.training.subjects import subjects_of
+    from fs6d_edge.training import finetuning, held_out, job
 
-    minutes, subjects = job.budget(minutes, on_cpu=20, on_gpu=5), subjects_of(start)
-    frames = photographs.choose_shots(frames, indices, shots)
-    photos = photographs.load_photographs(frames, indices, subjects)
-    common.say(
-        f"{len(photos.frames)} real frames, with {len(photos.instances)} instances in clear view"
-    )
-    with job.checkpoints(output, start, backgrounds, frames) as folder:
-        world = job.training_world(subjects, minutes, backgrounds)
-        networks = finetuning.train_on_photographs(start, world, photos, minutes, folder)
-        if ranks.is_leader():
-            tuned = assembly.with_networks(start, networks)
-            deliver(*assembly.finish(tuned, photos.instances), output)
+    minutes = job.budget(minutes, on_cpu=20, on_gpu=5)
+    common.say(f"{len(train)} real frames to train on, and {len(held)} held out")
+    with job.checkpoints(output, start, backgrounds, train) as folder:
+        result = finetuning.finetune(start, train, minutes, folder, backgrounds)
+        if result is None:
+            return
+        tuned, trials = result
+        if harm := held_out.spoilt(start, tuned, set().union(*(shot.objects for shot in train))):
+            raise TrainingError(f"No bundle was written, because {harm}. {_REMEDY}")
+        tests, which = (held, "held-out") if held else (limit(train, 100), "training")
+        before, after = (held_out.score_shots(one, tests) for one in (start, tuned))
+        typer.echo(f"On {len(tests)} {which} frames, before: {before}")
+        typer.echo(f"On {len(tests)} {which} frames, after:  {after}")
+        if output.exists():
+            same = output.samefile(bundle)
+            existing = before if same else held_out.score_shots(Bundle.load(output), tests)
+            if after.is_worse_than(existing):
+                raise TrainingError(f"{output} scores better ({existing}), so it stays. {_REMEDY}")
+        if after.is_worse_than(before):
+            common.say(f"Fine-tuning did not help on these frames: keep using {bundle}.")
+        deliver(tuned, trials, output)

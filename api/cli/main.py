@@ -4,15 +4,29 @@ import logging
 import os
 import signal
 import sys
+from collections.abc import Callable
 
 import cv2
 import typer
 
-from fs6d_edge.cli import codebook, engines, evaluate, export, finetune, onboard, run, samples
+from fs6d_edge.cli import (
+    calibrate,
+    codebook,
+    doctor,
+    engines,
+    evaluate,
+    export,
+    finetune,
+    inspect,
+    label,
+    onboard,
+    run,
+    samples,
+)
 from fs6d_edge.cli.common import say
 from fs6d_edge.core.errors import Fs6dError, brief
 
-_TRAINING_PACKAGES = {"torch", "timm", "trimesh", "numba", "scipy", "onnxscript", "PIL"}
+_TRAINING_PACKAGES = {"torch", "timm", "trimesh", "numba", "scipy", "onnxscript", "matplotlib"}
 
 app = typer.Typer(
     help="Live 6D object pose from a CAD mesh and an RGB camera.",
@@ -22,8 +36,12 @@ app = typer.Typer(
     rich_markup_mode=None,
 )
 app.command()(run.run)
+app.command()(calibrate.calibrate)
+app.command()(doctor.doctor)
+app.command()(inspect.inspect)
 app.command()(onboard.onboard)
 app.command()(samples.samples)
+app.command()(label.label)
 app.command()(finetune.finetune)
 app.command("eval")(evaluate.evaluate)
 app.command()(codebook.codebook)
@@ -32,6 +50,10 @@ app.command()(engines.engines)
 
 
 def main() -> None:
+    guarded(app)
+
+
+def guarded(command: Callable[[], object]) -> None:
     # Their own messages would come before ours, and FFmpeg's repeat a URL's password.
     cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_SILENT)
     os.environ.setdefault("OPENCV_FFMPEG_LOGLEVEL", "-8")
@@ -40,7 +62,7 @@ def main() -> None:
     log.setLevel(logging.INFO)
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
-        app()
+        command()
     except Fs6dError as error:
         say(f"error: {error}")
     except OSError as error:

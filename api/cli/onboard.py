@@ -17,10 +17,15 @@ def onboard(
         float | None, typer.Option(help="Training time.  [default: 40 on a CPU, 10 on a GPU]")
     ] = None,
     distance: common.DistanceOption = None,
+    up: common.UpOption = None,
     symmetry: common.SymmetryOption = None,
     add_to: Annotated[
         Path | None, typer.Option(help="A bundle whose objects the new one holds too.")
     ] = None,
+    imagenet: Annotated[
+        bool,
+        typer.Option("--imagenet", help="Start from ImageNet's weights, not the base weights."),
+    ] = False,
     backgrounds: common.BackgroundsOption = None,
     overwrite: common.OverwriteOption = False,
 ) -> None:
@@ -31,19 +36,21 @@ def onboard(
     from fs6d_edge.training.vetting import vet
 
     old = subjects_of(earlier) if earlier else []
-    new = vet(load_subjects(meshes, units, distance), symmetry or (), old)
+    new = vet(load_subjects(meshes, units, distance, up), symmetry or (), old)
     for subject in new:
         common.say(subject.part.describe())
 
     from fs6d_edge.cli.delivery import deliver
     from fs6d_edge.training import assembly, job, ranks
-    from fs6d_edge.training.onboarding import Start, train_on_renders
+    from fs6d_edge.training.onboarding import train_on_renders
+    from fs6d_edge.training.start import Start
 
     subjects = with_newcomers(old, new)
     minutes, bundle = job.budget(minutes, on_cpu=40, on_gpu=10), bundle_of(subjects, earlier)
     count = len(subjects)
-    start = Start.from_bundle(earlier, count) if earlier else Start.from_imagenet(count)
-    with job.checkpoints(output, bundle, backgrounds) as folder:
+    fresh = Start.from_imagenet if imagenet else Start.from_base
+    start = Start.from_bundle(earlier, count) if earlier else fresh(count)
+    with job.checkpoints(output, bundle, backgrounds, imagenet) as folder:
         world = job.training_world(subjects, minutes, backgrounds)
         networks = train_on_renders(start, world, minutes, folder)
         if ranks.is_leader():

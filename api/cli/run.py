@@ -1,45 +1,40 @@
 """fs6d-edge run"""
 
-import statistics
-import sys
-import time
-from collections import deque
-from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager, suppress
+import math
+from contextlib import ExitStack
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, TextIO
+from typing import Annotated
 
 import typer
 
 from fs6d_edge.cli import common
-from fs6d_edge.core.arrays import Array
+from fs6d_edge.cli import live_options as live
+from fs6d_edge.cli.run_loop import RunLoop
 from fs6d_edge.core.camera import Camera
 from fs6d_edge.core.errors import InputError
-from fs6d_edge.core.files import atomic
+from fs6d_edge.core.extrinsics import read_extrinsics
 from fs6d_edge.estimator import DEMO_BUNDLE, PoseEstimator
-from fs6d_edge.runtime.overlay import PREVIEW_BANNER, draw_overlay
-from fs6d_edge.runtime.poses import LEAST_CONFIDENCE
-from fs6d_edge.runtime.recording import recording
-from fs6d_edge.runtime.records import as_json, as_text
-from fs6d_edge.runtime.sources import Source, open_camera, open_input
-
-if TYPE_CHECKING:
-    from fs6d_edge.runtime.window import Window
-
-_PREVIEW_DEGREES = 60.0
+from fs6d_edge.runtime.confidence import LEAST_CONFIDENCE
+from fs6d_edge.runtime.lenses import PREVIEW_DEGREES, Lenses
+from fs6d_edge.runtime.outputs.json_lines import json_lines
+from fs6d_edge.runtime.outputs.recording import recording
+from fs6d_edge.runtime.outputs.records import as_json, as_text
+from fs6d_edge.runtime.outputs.report import Sink
+from fs6d_edge.runtime.sources import open_source
+from fs6d_edge.runtime.sources.base import Mode
 
 
 def run(
-    input: Annotated[
-        str | None, typer.Option(help="An image, a folder of images, a video or a URL.")
-    ] = None,
-    camera: Annotated[
-        str | None, typer.Option(help="A device such as /dev/video0, or its index.")
-    ] = None,
+    stray: Annotated[list[str] | None, typer.Argument(hidden=True)] = None,
+    input: live.Input = None,
+    camera: live.Camera = None,
     bundle: common.BundleOption = DEMO_BUNDLE,
-    intrinsics: Annotated[
-        Path | None,
-        typer.Option(help="OpenCV YAML or BOP's camera.json. Without it there is only a preview."),
+    intrinsics: common.IntrinsicsOption = None,
+    fov: Annotated[
+        float | None, typer.Option(help="In place of a calibration: degrees from left to right.")
+    ] = None,
+    extrinsics: Annotated[
+        Path | None, typer.Option(help="T_robot_camera, to add each pose in the robot's frame.")
     ] = None,
     output: Annotated[
         Path | None, typer.Option(help="Write one line of JSON a frame; - for standard output.")
@@ -47,101 +42,69 @@ def run(
     record: Annotated[
         Path | None, typer.Option(help="Write the overlay: .mp4, .avi, or an image for one frame.")
     ] = None,
-    window: Annotated[
-        bool, typer.Option(help="Show a live source, where there is a display.")
-    ] = True,
+    size: live.FrameSize = None,
+    fps: live.Fps = None,
+    mjpg: live.Mjpg = False,
+    max_age: Annotated[
+        float, typer.Option(help="Seconds after capture at which a live frame gives no pose.")
+    ] = 0.5,
+    track: Annotated[
+        bool | None, typer.Option(help="Follow objects.  [default: on, but for still images]")
+    ] = None,
+    smoothing: Annotated[
+        float, typer.Option(help="Steady tracked poses, at this many frames of lag.")
+    ] = 0.0,
     min_confidence: Annotated[
         float, typer.Option(help="Drop poses less likely to be right.")
     ] = LEAST_CONFIDENCE,
+    window: live.Window = True,
+    serve: live.Serve = False,
+    host: live.Host = "127.0.0.1",
+    port: live.Port = live.PORT,
+    token: live.Token = None,
+    quiet: Annotated[bool, typer.Option("--quiet", help="Print no poses as text.")] = False,
     refine: common.RefineOption = True,
     backend: common.BackendOption = "auto",
     precision: common.PrecisionOption = None,
     overwrite: common.OverwriteOption = False,
 ) -> None:
     """Find poses, live or in files."""
-    if (input is None) == (camera is None):
+    # The parser's own message for a stray URL would repeat its password.
+    if stray or (input is None) == (camera is None):
         raise InputError("There must be one source. Give either --input PATH or --camera DEVICE.")
+    if not 0 < max_age <= math.inf:
+        raise InputError(f"--max-age is {max_age}. Give seconds, above zero.")
     json_file = None if output == Path("-") else output
     common.refuse_existing(overwrite, json_file, record)
-    lens = Camera.load(intrinsics) if intrinsics else None
-    size = (lens.width, lens.height) if lens and lens.width and lens.height else None
-    source = open_camera(camera, size) if camera is not None else open_input(input or "")
-    estimator = PoseEstimator(
-        bundle, lens or Camera.from_field_of_view(_PREVIEW_DEGREES, 640, 480), backend=backend,
-        precision=precision, min_confidence=min_confidence, refine=refine,
-    )  # fmt: skip
-    with _outputs(source, json_file, record) as (file, add_frame):
-        lines = sys.stdout if output and not json_file else file
-        view = _open_window() if window and source.live else None
-        _process(source, estimator, lens is None, lines, add_frame, view)
-
-
-@contextmanager
-def _outputs(
-    source: Source, json_file: Path | None, record: Path | None
-) -> Iterator[tuple[TextIO | None, Callable[[Array], None] | None]]:
-    """Files are whole or absent. What a live source gave cannot be had again, so it is kept."""
-    failure: BaseException | None = None
+    common.refuse_same(
+        Path(input or ""), bundle, intrinsics, extrinsics, outputs=(json_file, record)
+    )
+    lenses = Lenses(Camera.load(intrinsics) if intrinsics else None, fov)
+    T_robot_camera = read_extrinsics(extrinsics) if extrinsics else None
+    mode = Mode(live.parse_size(size), fps, mjpg, lenses.preferred_size)
     with ExitStack() as stack:
-        file = (
-            stack.enter_context(stack.enter_context(atomic(json_file)).open("w"))
-            if json_file
-            else None
-        )
-        add_frame = stack.enter_context(recording(record, source.fps)) if record else None
-        try:
-            yield file, add_frame
-        except (Exception, KeyboardInterrupt) as error:
-            if not source.live or not source.started:
-                raise
-            failure = None if isinstance(error, KeyboardInterrupt) else error
-    if failure:
-        raise failure
-
-
-def _process(
-    source: Source, estimator: PoseEstimator, preview: bool, lines: TextIO | None,
-    add_frame: Callable[[Array], None] | None, view: "Window | None",
-) -> None:  # fmt: skip
-    times: deque[float] = deque(maxlen=1000)
-    for frame in source:
-        height, width = frame.rgb.shape[:2]
-        if preview:
-            estimator.camera = Camera.from_field_of_view(_PREVIEW_DEGREES, width, height)
-        start = time.perf_counter()
-        poses = estimator.estimate(frame.rgb)
-        times.append(time.perf_counter() - start)
-        if frame.index == 0:
-            names = ", ".join(part.name for part in estimator.parts)
-            common.say(f"Looking for {names} on {estimator.backend}, {estimator.precision}")
-            if preview:
-                common.say(PREVIEW_BANNER)
-        if lines:
-            print(as_json(frame, poses, preview), file=lines, flush=True)
-        if lines is not sys.stdout:
-            print(as_text(frame, poses, preview), flush=True)
-        if shows := [show for show in (add_frame, view and view.show) if show]:
-            overlay = draw_overlay(
-                frame.rgb,
-                poses,
-                estimator.parts,
-                estimator.camera.for_frame(width, height),
-                preview,
-            )
-            for show in shows:
-                show(overlay)
-        if view and view.closed:
-            break
-    common.say(f"{frame.index + 1} frame(s), median {statistics.median(times) * 1000:.1f} ms each")
-
-
-def _open_window() -> "Window | None":
-    with suppress(ImportError):
-        import tkinter
-
-        from fs6d_edge.runtime.window import Window
-
-        with suppress(tkinter.TclError):
-            return Window()
-    common.say("No window: there is no display, or no Tk. --record saves the overlay.")
-    return None
+        sinks: list[Sink] = [live.start_server(stack, host, port, token)] if serve else []
+        estimator = PoseEstimator(
+            bundle, Camera.from_field_of_view(PREVIEW_DEGREES, 640, 480), backend=backend,
+            precision=precision, min_confidence=min_confidence, refine=refine, smoothing=smoothing,
+        )  # fmt: skip
+        source = open_source(camera or input or "", mode, camera is not None)
+        stack.callback(source.stop)
+        if json_file:
+            sinks.append(stack.enter_context(json_lines(json_file, source.live)))
+        if output and not json_file:
+            sinks.append(lambda report: print(as_json(report), flush=True))
+        elif not quiet:
+            sinks.append(lambda report: print(as_text(report), flush=True))
+        if record:
+            add = stack.enter_context(recording(record, source.fps, source.live))
+            sinks.append(live.pictures_to(add))
+        if window and source.live and not serve:
+            sinks += live.open_window(source)
+        tracking = source.consecutive if track is None else track
+        loop = RunLoop(source, estimator, lenses, tracking, max_age, T_robot_camera)
+        with live.stopping_gently(source):
+            for report in loop.reports():
+                for sink in sinks:
+                    sink(report)
+    common.say(loop.summary())

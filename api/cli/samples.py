@@ -14,6 +14,7 @@ def samples(
     output: Annotated[Path, typer.Option("--output", "-o", help="The PNG or JPEG to write.")],
     units: common.UnitsOption = None,
     distance: common.DistanceOption = None,
+    up: common.UpOption = None,
     symmetry: common.SymmetryOption = None,
     backgrounds: common.BackgroundsOption = None,
     overwrite: common.OverwriteOption = False,
@@ -25,7 +26,7 @@ def samples(
     from fs6d_edge.training.subjects import load_subjects
     from fs6d_edge.training.vetting import vet
 
-    subjects = vet(load_subjects(meshes, units, distance), symmetry or ())
+    subjects = vet(load_subjects(meshes, units, distance, up), symmetry or ())
     for subject in subjects:
         common.say(subject.part.describe())
     write_image(output, contact_sheet(World(subjects, 160, seed=0, backgrounds=backgrounds)))

@@ -1,21 +1,37 @@
-"""What the GPU backends share: one stream, and one buffer for each tensor.
+"""What the GPU backends share: one stream, one buffer for each tensor, and CUDA graphs.
 
-Graphs chain through the buffers, so a run is uploads, launches, downloads and a single wait.
+Graphs chain through the buffers, so a run is uploads, launches, downloads and a single wait. Each
+kind of run is recorded once as a CUDA graph, and is then one launch.
 """
 
 import ctypes
+import logging
 import math
+import os
 import weakref
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections import Counter
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from fs6d_edge.core.arrays import Array
 from fs6d_edge.core.errors import BackendError
-from fs6d_edge.core.graphs import CODEBOOK_TENSORS, TENSORS, Precision, axis_sizes, bounding_sizes
+from fs6d_edge.core.graphs import (
+    BATCH_SIZES,
+    CODEBOOK_TENSORS,
+    TENSORS,
+    Precision,
+    axis_sizes,
+    bounding_sizes,
+)
 from fs6d_edge.runtime.backends.cuda import Cuda
+
+# ONNX Runtime still allocates in its second run, which a recording must not do.
+_PLAIN_RUNS = 2
+WARM_UP_RUNS = _PLAIN_RUNS + 1
+log = logging.getLogger("fs6d_edge")
 
 
 @dataclass(frozen=True)
@@ -31,13 +47,16 @@ class DeviceBackend(ABC):
         self.precision, self.cuda = precision, Cuda()
         self._owned: list[tuple[str, int]] = []
         weakref.finalize(self, _release, self.cuda, self._owned).atexit = False
-        self.stream = self._acquire("cudaStreamCreate", "cudaStreamDestroy")
+        self.stream = self.acquire("cudaStreamCreate", "cudaStreamDestroy")
         constants = {name: codebook[name] for name in CODEBOOK_TENSORS}
         self._fixed = axis_sizes({name: array.shape for name, array in constants.items()})
         greatest = bounding_sizes(self._fixed["objects"])[2] | self._fixed
         self.buffers = {
             name: self._allocate(name, spec.shape(greatest)) for name, spec in TENSORS.items()
         }
+        self._recording = os.environ.get("FS6D_EDGE_CUDA_GRAPHS") != "0"
+        self._runs: Counter[Hashable] = Counter()
+        self._recorded: dict[Hashable, int] = {}
         self.run((), constants, ())
 
     @abstractmethod
@@ -47,32 +66,53 @@ class DeviceBackend(ABC):
     def run(
         self, graphs: Sequence[str], feeds: Mapping[str, Array], wanted: Sequence[str]
     ) -> dict[str, Array]:
-        sizes = self._fixed | axis_sizes({name: array.shape for name, array in feeds.items()})
-        kinds = self.cuda.api.cudaMemcpyKind
+        given = self._fixed | axis_sizes({name: array.shape for name, array in feeds.items()})
         for name, array in feeds.items():
-            staged = self._staged(name, array.shape)
-            staged[...] = array
-            self._copy(
-                self.buffers[name].address,
-                staged.ctypes.data,
-                staged.nbytes,
-                kinds.cudaMemcpyHostToDevice,
-            )
-        for graph in graphs:
-            self.enqueue(graph, sizes)
-        results = {name: self._staged(name, TENSORS[name].shape(sizes)) for name in wanted}
-        for name, staged in results.items():
-            self._copy(
-                staged.ctypes.data,
-                self.buffers[name].address,
-                staged.nbytes,
-                kinds.cudaMemcpyDeviceToHost,
-            )
-        self.cuda.call("cudaStreamSynchronize", self.stream)
-        return {name: staged.copy() for name, staged in results.items()}
+            self._staged(name, array.shape)[...] = array
+        # The rows that pad a batch hold zeros, or an earlier frame's values.
+        sizes = given | {"batch": next(n for n in BATCH_SIZES if n >= given.get("batch", 1))}
 
-    def _copy(self, target: int, source: int, size: int, kind: object) -> None:
-        self.cuda.call("cudaMemcpyAsync", target, source, size, kind, self.stream)
+        def work() -> None:
+            self._copy(feeds, sizes, to_device=True)
+            for graph in graphs:
+                self.enqueue(graph, sizes)
+            self._copy(wanted, sizes, to_device=False)
+
+        key = (tuple(graphs), tuple(feeds), tuple(wanted), tuple(sorted(sizes.items())))
+        self._runs[key] += 1
+        if self._recording and self._runs[key] == _PLAIN_RUNS + 1:
+            self._record(key, work)
+        if key in self._recorded:
+            self.cuda.call("cudaGraphLaunch", self._recorded[key], self.stream)
+        else:
+            work()
+        self.cuda.call("cudaStreamSynchronize", self.stream)
+        return {name: self._staged(name, TENSORS[name].shape(given)).copy() for name in wanted}
+
+    def _record(self, key: Hashable, work: Callable[[], None]) -> None:
+        mode = self.cuda.api.cudaStreamCaptureMode.cudaStreamCaptureModeThreadLocal
+        try:
+            self.cuda.call("cudaStreamBeginCapture", self.stream, mode)
+            try:
+                work()
+            finally:
+                graph = self.acquire("cudaStreamEndCapture", "cudaGraphDestroy", self.stream)
+            self._recorded[key] = self.acquire(
+                "cudaGraphInstantiate", "cudaGraphExecDestroy", graph, 0
+            )
+        except BackendError as error:
+            self.cuda.api.cudaGetLastError()  # clears it
+            self._recording = False
+            log.warning("Running without CUDA graphs, which is slower: %s", error)
+
+    def _copy(self, names: Iterable[str], sizes: Mapping[str, int], to_device: bool) -> None:
+        kinds = self.cuda.api.cudaMemcpyKind
+        kind = kinds.cudaMemcpyHostToDevice if to_device else kinds.cudaMemcpyDeviceToHost
+        for name in names:
+            staged = self._staged(name, TENSORS[name].shape(sizes))
+            ends = self.buffers[name].address, staged.ctypes.data
+            target, source = ends if to_device else ends[::-1]
+            self.cuda.call("cudaMemcpyAsync", target, source, staged.nbytes, kind, self.stream)
 
     def _staged(self, name: str, shape: tuple[int, ...]) -> Array:
         staging = self.buffers[name].staging
@@ -86,11 +126,13 @@ class DeviceBackend(ABC):
     def _allocate(self, name: str, shape: tuple[int, ...]) -> Buffer:
         dtype = TENSORS[name].dtype(self.precision)
         size = math.prod(shape) * dtype.itemsize
-        host = self._acquire("cudaMallocHost", "cudaFreeHost", size)
+        host = self.acquire("cudaMallocHost", "cudaFreeHost", size)
         staging = np.ctypeslib.as_array((ctypes.c_uint8 * size).from_address(host)).view(dtype)
-        return Buffer(self._acquire("cudaMalloc", "cudaFree", size), staging)
+        staging[:] = 0
+        return Buffer(self.acquire("cudaMalloc", "cudaFree", size), staging)
 
-    def _acquire(self, create: str, destroy: str, *arguments: int) -> int:
+    def acquire(self, create: str, destroy: str, *arguments: int) -> int:
+        """A CUDA handle that is released with this backend."""
         handle = int(self.cuda.call(create, *arguments))
         self._owned.append((destroy, handle))
         return handle

@@ -1,28 +1,32 @@
 """ONNX Runtime on the CPU."""
 
-import os
 from collections.abc import Mapping, Sequence
+from pathlib import Path
 from typing import Any
 
 import onnxruntime
 
 from fs6d_edge.core.arrays import Array
 from fs6d_edge.core.errors import BackendError, brief
-from fs6d_edge.core.graphs import CODEBOOK_TENSORS, GRAPHS, TENSORS, Precision
+from fs6d_edge.core.graphs import CODEBOOK_TENSORS, TENSORS, Precision
+from fs6d_edge.core.threads import usable_cores
 
 # The networks are too small to keep more threads busy.
 _MOST_THREADS = 4
 
 
 def open_session(
-    name: str, model: bytes, provider: str, options: dict[str, str] | None = None
-) -> Any:
+    name: str, model: Path | bytes, provider: str, options: dict[str, str] | None = None,
+    sizes: Mapping[str, int] | None = None,
+) -> Any:  # fmt: skip
+    """With `sizes` for its free axes, the shape arithmetic is done once, here."""
     settings = onnxruntime.SessionOptions()
+    for axis, size in (sizes or {}).items():
+        settings.add_free_dimension_override_by_name(axis, size)
+    # Without VNNI, x86 sums of unsigned and signed bytes would saturate.
+    settings.add_session_config_entry("session.x64quantprecision", "1")
     settings.log_severity_level = 4
-    cores = (
-        len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    )
-    settings.intra_op_num_threads = min(cores, _MOST_THREADS)
+    settings.intra_op_num_threads = min(usable_cores(), _MOST_THREADS)
     # Each graph has its own threads, which would go on spinning while the next graph runs.
     settings.add_session_config_entry("session.force_spinning_stop", "1")
     try:
@@ -35,26 +39,48 @@ def open_session(
         ) from error
 
 
+def codebook_at(codebook: Mapping[str, Array], precision: Precision) -> dict[str, Array]:
+    return {
+        name: codebook[name].astype(TENSORS[name].dtype(precision)) for name in CODEBOOK_TENSORS
+    }
+
+
 class OnnxCpuBackend:
     name = "cpu"
 
     def __init__(
-        self, graphs: Mapping[str, bytes], precision: Precision, codebook: Mapping[str, Array]
+        self,
+        graphs: Mapping[str, Path | bytes],
+        precision: Precision,
+        codebook: Mapping[str, Array],
     ) -> None:
         self.precision = precision
         self._sessions = {
             n: open_session(n, model, "CPUExecutionProvider") for n, model in graphs.items()
         }
-        self._codebook = {
-            n: codebook[n].astype(TENSORS[n].dtype(precision)) for n in CODEBOOK_TENSORS
+        self._signatures = {
+            name: ([i.name for i in session.get_inputs()], [o.name for o in session.get_outputs()])
+            for name, session in self._sessions.items()
         }
+        self._makers = {out: name for name, (_, outs) in self._signatures.items() for out in outs}
+        self._codebook = codebook_at(codebook, precision)
 
     def run(
         self, graphs: Sequence[str], feeds: Mapping[str, Array], wanted: Sequence[str]
     ) -> dict[str, Array]:
+        """Of `graphs`, which may have been cut into pieces, only what `wanted` needs is run."""
         values = {**self._codebook, **feeds}
-        for graph in graphs:
-            spec = GRAPHS[graph]
-            outputs = self._sessions[graph].run(spec.outputs, {n: values[n] for n in spec.inputs})
-            values.update(zip(spec.outputs, outputs, strict=True))
-        return {name: values[name] for name in wanted}
+        return {name: self._value(name, values) for name in wanted}
+
+    def _value(self, name: str, values: dict[str, Array]) -> Array:
+        if name not in values:
+            graph = self._makers[name]
+            inputs, outputs = self._signatures[graph]
+            feeds = {tensor: self._value(tensor, values) for tensor in inputs}
+            try:
+                values.update(zip(outputs, self._sessions[graph].run(outputs, feeds), strict=True))
+            except Exception as error:  # as above
+                raise BackendError(
+                    f"The {graph} graph failed ({brief(error)}). Make the bundle again."
+                ) from error
+        return values[name]

@@ -12,6 +12,8 @@ from fs6d_edge.core.errors import BackendError
 from fs6d_edge.core.graphs import GRAPHS, TENSORS, Precision
 from fs6d_edge.runtime.backends.device import DeviceBackend
 
+Shapes = tuple[tuple[int, ...], ...]
+
 
 class StaleEngineError(BackendError):
     """An engine that building again may mend."""
@@ -33,7 +35,7 @@ def import_tensorrt() -> Any:
     raise BackendError(
         "TensorRT is not installed. "
         "On an RTX card run `pip install tensorrt-rtx-cu13 cuda-bindings`; "
-        "on a Jetson use JetPack's, through a venv made with --system-site-packages."
+        "on a Jetson install with `python3 deploy/install.py jetson`."
     )
 
 
@@ -53,23 +55,17 @@ class TensorRtBackend(DeviceBackend):
         self._trt = import_tensorrt()
         self._runtime = self._trt.Runtime(logger(self._trt))
         self._engines = {graph: self._deserialise(graph, plan) for graph, plan in plans.items()}
-        self._contexts = {
-            graph: self._bind(graph, engine) for graph, engine in self._engines.items()
-        }
-        self._shapes: dict[tuple[str, str], tuple[int, ...]] = {}
+        # The graphs run one after another, so they share their scratch memory.
+        self.workspace_bytes = max(1, *(e.device_memory_size_v2 for e in self._engines.values()))
+        self._workspace = self.acquire("cudaMalloc", "cudaFree", self.workspace_bytes)
+        self._contexts: dict[tuple[str, Shapes], Any] = {}
 
     def enqueue(self, graph: str, sizes: Mapping[str, int]) -> None:
-        context = self._contexts[graph]
-        for name in GRAPHS[graph].inputs:
-            shape = TENSORS[name].shape(sizes)
-            # Setting a shape makes TensorRT plan the launch again.
-            if self._shapes.get((graph, name)) != shape:
-                if not context.set_input_shape(name, shape):
-                    raise BackendError(
-                        f"The {graph} engine refused {name} of shape {shape}. "
-                        "Run `fs6d-edge engines --rebuild`."
-                    )
-                self._shapes[graph, name] = shape
+        # A new shape would spoil the CUDA graphs recorded with a context, so each has its own.
+        key = graph, tuple(TENSORS[name].shape(sizes) for name in GRAPHS[graph].inputs)
+        if key not in self._contexts:
+            self._contexts[key] = self._bind(*key)
+        context = self._contexts[key]
         if not context.execute_async_v3(self.stream):
             raise BackendError(
                 f"The {graph} engine failed to launch. "
@@ -94,10 +90,18 @@ class TensorRtBackend(DeviceBackend):
             )
         return engine
 
-    def _bind(self, graph: str, engine: Any) -> Any:
-        context = engine.create_execution_context()
+    def _bind(self, graph: str, shapes: Shapes) -> Any:
+        strategy = self._trt.ExecutionContextAllocationStrategy.USER_MANAGED
+        context = self._engines[graph].create_execution_context(strategy)
         if context is None:
             raise BackendError(f"TensorRT cannot start the {graph} engine. Free some GPU memory.")
+        context.set_device_memory(self._workspace, self.workspace_bytes)
+        for name, shape in zip(GRAPHS[graph].inputs, shapes, strict=True):
+            if not context.set_input_shape(name, shape):
+                raise BackendError(
+                    f"The {graph} engine refused {name} of shape {shape}. "
+                    "Run `fs6d-edge engines --rebuild`."
+                )
         for name in GRAPHS[graph].inputs + GRAPHS[graph].outputs:
             if not context.set_tensor_address(name, self.buffers[name].address):
                 raise BackendError(

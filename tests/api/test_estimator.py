@@ -99,8 +99,8 @@ def test_run_and_the_api_import_no_training_package(tmp_path):
 import sys
 from fs6d_edge import DEMO_BUNDLE, Camera, PoseEstimator
 from fs6d_edge.cli.main import app
-from fs6d_edge.runtime.sources import open_input
-frame = next(iter(open_input({str(CLIP)!r})))
+from fs6d_edge.runtime.sources import open_source
+frame = next(iter(open_source({str(CLIP)!r})))
 assert PoseEstimator(DEMO_BUNDLE, Camera.load({str(INTRINSICS)!r})).estimate(frame.rgb)
 outputs = ["--output", "p.jsonl", "--record", "o.mp4"]
 app(["run", "--input", {str(CLIP)!r}, *outputs], standalone_mode=False)

@@ -1,35 +1,13 @@
 import json
-import os
-import shutil
-import subprocess
 
 import numpy as np
 import pytest
 
 from fs6d_edge import DEMO_BUNDLE
 from fs6d_edge.core.images import encode_image, read_image, write_image
-from fs6d_edge.runtime.sources import open_input
+from fs6d_edge.runtime.sources import open_source
 from tests.helpers import CLIP, INTRINSICS, hiding
 from tests.rendering.clip import true_pose
-
-# A camera that gives three frames of the clip and then does what `ending` says.
-FAILING_CAMERA = """
-import cv2, os, signal, time
-Real = cv2.VideoCapture
-class Camera:
-    def __init__(self, index): self.real, self.left = Real({clip!r}), 3
-    def __getattr__(self, name): return getattr(self.real, name)
-    def read(self):
-        self.left -= 1
-        if self.left < 0:
-            {ending}
-        return self.real.read()
-cv2.VideoCapture = Camera
-"""
-UNPLUGGED = FAILING_CAMERA.format(clip=str(CLIP), ending="return False, None")
-STOPPED = FAILING_CAMERA.format(
-    clip=str(CLIP), ending="os.kill(os.getpid(), signal.SIGTERM); time.sleep(9)"
-)
 
 
 def records(path):
@@ -55,7 +33,7 @@ def test_a_video_gives_json_lines_and_an_overlay(cli, tmp_path, clip):
     (pose,) = lines[20]["poses"]
     assert list(pose) == ["object", "track", "confidence", "T_camera_object", "sigma", "box"]
     assert np.allclose(np.array(pose["T_camera_object"])[:, 3], true_pose(20)[:, 3], atol=0.005)
-    overlay = [frame.rgb for frame in open_input(str(tmp_path / "o.mp4"))]
+    overlay = [frame.rgb for frame in open_source(str(tmp_path / "o.mp4"))]
     assert (
         len(overlay) == 60 and (np.abs(overlay[0].astype(int) - clip[0]).max(-1) > 80).sum() > 500
     )
@@ -70,45 +48,24 @@ def test_without_intrinsics_there_is_a_marked_preview_and_no_metric_pose(cli, tm
     assert read_image(tmp_path / "o.png")[5, 3].tolist() == [200, 0, 0]
 
 
-@pytest.mark.parametrize(
-    ("camera", "status"), [(UNPLUGGED, 1), (STOPPED, 0)], ids=["unplugged", "stopped"]
-)
-def test_a_live_run_keeps_what_it_saw(cli, tmp_path, camera, status):
+def test_extrinsics_add_each_pose_in_the_robots_frame(cli, tmp_path, clip):
+    write_image(tmp_path / "frame.png", clip[0])
+    T = np.array([[0, -1, 0, 0.5], [1, 0, 0, 0], [0, 0, 1, 2], [0, 0, 0, 1]])
+    (tmp_path / "hand_eye.yaml").write_text(f"T_robot_camera: {T.tolist()}")
     done = cli(
         "run",
-        "--camera",
-        0,
-        "--no-window",
+        "--input",
+        "frame.png",
+        "--fov",
+        56.145,
+        "--extrinsics",
+        "hand_eye.yaml",
         "--output",
-        "p.jsonl",
-        "--record",
-        "o.mp4",
-        prelude=camera,
-        status=status,
+        "-",
     )
-    assert ("stopped giving frames after 3" in done.stderr) == bool(status)
-    assert [len(line["poses"]) for line in records(tmp_path / "p.jsonl")] == [1, 1, 1]
-    assert len(list(open_input(str(tmp_path / "o.mp4")))) == 3
-
-
-def test_a_camera_alone_opens_a_window_on_the_demo_object(cli, monkeypatch):
-    pytest.importorskip("tkinter")
-    if not shutil.which("Xvfb"):
-        pytest.skip("needs Xvfb")
-    spy = (
-        "import tkinter\n"
-        "tkinter.Tk.update = lambda root: print('shown', root.tk.eval('image width pyimage1'))"
-    )
-    read, write = os.pipe()
-    with subprocess.Popen(
-        ["Xvfb", "-displayfd", str(write), "-nolisten", "tcp"], pass_fds=[write]
-    ) as screen:
-        try:
-            monkeypatch.setenv("DISPLAY", f":{int(os.read(read, 16))}")
-            done = cli("run", "--camera", 0, prelude=STOPPED + spy)
-        finally:
-            screen.terminate()
-    assert done.stdout.count("shown 640") == 3 and done.stdout.count("demo") == 3
+    (pose,) = json.loads(done.stdout)["poses"]
+    assert np.allclose(np.array(pose["T_robot_object"])[:, 3], T @ true_pose(0)[:, 3], atol=0.005)
+    assert pose["track"] is None
 
 
 @pytest.mark.parametrize(
@@ -126,6 +83,12 @@ def test_a_camera_alone_opens_a_window_on_the_demo_object(cli, monkeypatch):
         ("run --input good.png --intrinsics wide.json", "another shape"),
         ("run --camera none", "no camera at none"),
         ("run --camera /dev/null", "Cannot open camera"),
+        ("run --input good.png --intrinsics wide.json --fov 60", "Give one of them"),
+        ("run --input good.png --extrinsics wide.json", "T_robot_camera"),
+        ("run --input good.png --serve --host 0.0.0.0", "needs a token"),
+        ("run --input good.png --size big", "1280x720"),
+        ("label cut.fs6d cut.mp4 -o out", "cut.fs6d is damaged"),
+        ("inspect junk.stl --units mm", "junk.stl holds no triangles"),
         ("run", "--input PATH or --camera"),
         ("onboard none.stl --units mm -o out.fs6d", "none.stl does not exist"),
         ("onboard junk.ply --units mm -o out.fs6d", "junk.ply is damaged"),

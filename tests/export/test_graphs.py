@@ -76,13 +76,14 @@ def test_an_fp16_overflow_is_caught_on_a_cpu(demo):
         record_ranges("translation", model.SerializeToString(), [case])
 
 
-@pytest.mark.parametrize("precision", ["fp32", "fp16"])
-def test_tensorrt_builds_all_five_engines_once(cli, tmp_path, precision):
+@pytest.mark.parametrize("precision", ["fp32", "fp16", "int8"])
+def test_tensorrt_builds_all_five_engines_once(cli, tmp_path, monkeypatch, precision):
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
     first = cli("engines", "--precision", precision, prelude=hiding("torch"))
     assert first.stderr.count("Building") == 5
     assert ("match" if gpu_name() else "built but not run") in first.stdout
     sizes = {path.name.split("-")[0]: path.stat().st_size for path in tmp_path.rglob("*.engine")}
-    assert sizes.keys() == GRAPHS.keys() and sizes["translation"] > 5e6
+    assert sizes.keys() == GRAPHS.keys() and sizes["translation"] > 3e6
     assert "Building" not in cli("engines", "--precision", precision).stderr
 
 

@@ -5,9 +5,6 @@ from pathlib import Path
 
 import cv2
 import numpy as np
-from scipy.spatial.transform import Rotation
-
-from fs6d_edge.synthesis import paper_solid
 
 K = np.array([[600.0, 0, 319.5], [0, 600, 239.5], [0, 0, 1]])
 SIZE, FRAMES = (640, 480), 60
@@ -16,7 +13,12 @@ SIZE, FRAMES = (640, 480), 60
 def true_pose(index):
     phase = index / FRAMES * 2 * np.pi
     T = np.eye(4)
-    T[:3, :3] = Rotation.from_euler("zxy", [phase, 2.1 + 0.9 * np.sin(phase), 0.4]).as_matrix()
+    T[:3, :3] = np.linalg.multi_dot(
+        [
+            cv2.Rodrigues(np.array(turn))[0]
+            for turn in ((0, 0.4, 0), (2.1 + 0.9 * np.sin(phase), 0, 0), (0, 0, phase))
+        ]
+    )
     T[:3, 3] = 0.1 * np.sin(phase), 0.04 * np.sin(2 * phase), 0.45 - 0.12 * np.cos(phase)
     return T
 
@@ -34,6 +36,7 @@ def desk(seed=0):
 
 
 def write_clip(folder):
+    from fs6d_edge.synthesis import paper_solid
     from tests.rendering.renderer import Renderer
 
     renderer = Renderer(paper_solid.mesh(), K, SIZE)

@@ -5,6 +5,7 @@ read before the wait gives garbage, as on a GPU.
 """
 
 import enum
+import itertools
 from functools import partial
 from types import SimpleNamespace
 
@@ -21,7 +22,10 @@ class CudaRuntime:
         cudaMemcpyHostToDevice=TO_DEVICE, cudaMemcpyDeviceToHost=TO_HOST
     )
 
+    cudaStreamCaptureMode = SimpleNamespace(cudaStreamCaptureModeThreadLocal=1)
+
     def __init__(self):
+        self.capturing, self.graphs, self.handles = False, {}, itertools.count(1)
         self.device, self.pinned, self.queue, self.calls = {}, {}, [], []
         self.free_bytes, self.name = 1 << 30, b"Test Double"
 
@@ -35,6 +39,7 @@ class CudaRuntime:
             self.queue.pop(0)()
 
     def _allocate(self, pool, size):
+        assert not self.capturing
         self.calls.append("allocate")
         self.free_bytes -= size
         if self.free_bytes < 0:
@@ -67,9 +72,41 @@ class CudaRuntime:
         return (OK,)
 
     def cudaStreamSynchronize(self, stream):
+        assert not self.capturing
         self.calls.append("wait")
         self.drain()
         return (OK,)
+
+    def cudaStreamBeginCapture(self, stream, mode):
+        assert stream == STREAM and not self.queue
+        self.capturing = True
+        return (OK,)
+
+    def cudaStreamEndCapture(self, stream):
+        self.graphs[handle := next(self.handles)] = self.queue
+        self.capturing, self.queue = False, []
+        return OK, handle
+
+    def cudaGraphInstantiate(self, graph, flags):
+        self.graphs[handle := next(self.handles)] = self.graphs[graph]
+        return OK, handle
+
+    def cudaGraphLaunch(self, graph, stream):
+        self.calls.append("replay")
+        self.queue += self.graphs[graph]
+        return (OK,)
+
+    def cudaGraphDestroy(self, graph):
+        del self.graphs[graph]
+        return (OK,)
+
+    cudaGraphExecDestroy = cudaGraphDestroy
+
+    def cudaGetLastError(self):
+        return (OK,)
+
+    def cudaMemGetInfo(self):
+        return OK, self.free_bytes, 1 << 30
 
     def cudaStreamCreate(self):
         return OK, STREAM
@@ -101,6 +138,8 @@ class Runtime:
 
 
 class Engine:
+    device_memory_size_v2 = 1 << 20
+
     def __init__(self, cuda, session):
         self._cuda, self._session = cuda, session
         self._tensors = session.get_inputs() + session.get_outputs()
@@ -112,7 +151,7 @@ class Engine:
     def get_tensor_dtype(self, name):
         return next(DTYPES[t.type[7:-1]] for t in self._tensors if t.name == name)
 
-    def create_execution_context(self):
+    def create_execution_context(self, strategy):
         return Context(self)
 
 
@@ -120,7 +159,11 @@ class Context:
     def __init__(self, engine):
         self._engine, self._shapes, self._addresses = engine, {}, {}
 
+    def set_device_memory(self, address, size):
+        assert len(self._engine._cuda.device[address]) >= size >= Engine.device_memory_size_v2
+
     def set_input_shape(self, name, shape):
+        assert name not in self._shapes, "a new shape spoils the recorded graphs"
         self._shapes[name] = shape
         return True
 
@@ -150,6 +193,8 @@ class Context:
 
 class TensorRt:
     __name__, __version__, nptype = "tensorrt", "10.3.0", np.dtype
+
+    ExecutionContextAllocationStrategy = SimpleNamespace(USER_MANAGED=2)
 
     class Logger:
         ERROR = 1

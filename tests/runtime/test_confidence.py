@@ -1,18 +1,19 @@
-import numpy as np
+from dataclasses import replace
 
-from fs6d_edge.runtime.confidence import Calibration
+from fs6d_edge.runtime.confidence import Judge
+from fs6d_edge.runtime.estimate import LOG_DISTANCE
 
 
 def test_unseen_evidence_never_raises_confidence(demo, rng):
-    calibration = Calibration.from_arrays(demo.arrays("calibration"))
-    wild = calibration.bounds.mean(0) + rng.normal(0, 3, (200, calibration.bounds.shape[1]))
-    tame = wild.clip(*calibration.bounds)
-    assert (calibration.confidence(wild) <= calibration.confidence(tame) + 1e-12).all()
+    for calibration in vars(Judge(demo)).values():
+        wild = calibration.bounds.mean(0) + rng.normal(0, 3, (200, calibration.bounds.shape[1]))
+        tame = wild.clip(*calibration.bounds)
+        assert (calibration.chances(wild) <= calibration.chances(tame) + 1e-12).all()
 
 
-def test_a_fit_far_nearer_than_the_working_range_has_no_confidence(estimator, camera, clip):
+def test_a_fit_far_nearer_than_the_working_range_has_no_confidence(demo, estimator, camera, clip):
     estimate = estimator._pipeline.find(clip[0], camera)[0]
     nearer = estimate.evidence.copy()
-    nearer[np.isclose(nearer, np.log(np.linalg.norm(estimate.P[:, 3])), atol=0.01)] = 0
-    assert estimator._calibration.confidence(estimate.evidence) > 0.9
-    assert estimator._calibration.confidence(nearer) == 0
+    nearer[LOG_DISTANCE] = 0
+    assert Judge(demo).rate(estimate).confidence > 0.9
+    assert Judge(demo).rate(replace(estimate, evidence=nearer)).confidence == 0

@@ -9,9 +9,9 @@ import pytest
 
 from fs6d_edge import DEMO_BUNDLE, Fs6dError, PoseEstimator
 from fs6d_edge.backends import open_backend
-from fs6d_edge.export import engines
+from fs6d_edge.export import engines, parity
 from fs6d_edge.runtime.backends import onnx_cuda
-from fs6d_edge.runtime.pipeline import POSE_GRAPHS
+from fs6d_edge.runtime.pipeline import LOCATING
 from tests.runtime import gpu_double
 
 
@@ -27,6 +27,7 @@ def cuda(monkeypatch):
     monkeypatch.setitem(sys.modules, "cuda.bindings.runtime", double)
     monkeypatch.setitem(sys.modules, "tensorrt", gpu_double.TensorRt(double))
     monkeypatch.setattr(engines, "_build", build)
+    monkeypatch.setattr(parity, "BATCH_SIZES", (1,))  # the double is slow
     return double
 
 
@@ -48,13 +49,19 @@ def crops(demo, count):
     return {name: reference[name][np.arange(count) % 2] for name in ("crops", "object_index")}
 
 
-@pytest.mark.parametrize("precision", ["fp16", "fp32"])
-@pytest.mark.parametrize("backend", ["tensorrt", "cuda"])
+@pytest.mark.parametrize(
+    ("backend", "precision"),
+    [("tensorrt", "fp16"), ("tensorrt", "int8"), ("cuda", "fp16"), ("cuda", "fp32")],
+)
 def test_poses_equal_the_cpus(cpu_as_cuda_provider, estimator, camera, clip, backend, precision):
     on_double = PoseEstimator(DEMO_BUNDLE, camera, backend=backend, precision=precision)
     for rgb in clip[::30]:
         (found,), (expected,) = on_double.estimate(rgb), estimator.estimate(rgb)
-        assert np.allclose(found.T_camera_object, expected.T_camera_object, atol=3e-3)
+        assert np.allclose(
+            found.T_camera_object,
+            expected.T_camera_object,
+            atol=0.02 if precision == "int8" else 3e-3,
+        )
 
 
 def test_auto_takes_tensorrt_in_fp16(cuda, demo):
@@ -65,17 +72,42 @@ def test_auto_takes_tensorrt_in_fp16(cuda, demo):
 def test_the_pose_graphs_chain_with_no_copy_or_allocation_and_one_wait(cuda, demo):
     backend = open_backend(demo, "tensorrt")
     cuda.calls.clear()
-    backend.run(POSE_GRAPHS, crops(demo, 3), ["scores"])
+    backend.run(LOCATING[0], crops(demo, 3), ["scores"])
     assert cuda.calls == ["upload"] * 2 + ["launch"] * 4 + ["download", "wait"]
+
+
+def test_a_warm_frame_is_one_recorded_launch_for_each_call(cuda, camera, clip):
+    tracker = PoseEstimator(DEMO_BUNDLE, camera, backend="tensorrt")
+    tracker.track(clip[0])
+    cuda.calls.clear()
+    assert len(tracker.track(clip[0])) == 1 and cuda.calls == ["replay", "wait"]
+
+
+def test_a_recording_that_fails_leaves_plain_launches(cuda, demo, monkeypatch, caplog):
+    failure = (gpu_double.Status.cudaErrorMemoryAllocation, 0)
+    monkeypatch.setattr(cuda, "cudaGraphInstantiate", lambda *_: failure)
+    assert open_backend(demo, "tensorrt").name == "tensorrt"
+    assert "replay" not in cuda.calls and caplog.text.count("without CUDA graphs") == 1
+
+
+def test_a_recording_that_ignores_its_input_is_caught(cuda, demo, monkeypatch):
+    monkeypatch.setattr(cuda, "cudaGraphLaunch", lambda *_: (gpu_double.OK,))
+    with pytest.raises(Fs6dError, match=r"A batch of 1 .* differs"):
+        open_backend(demo, "tensorrt")
+
+
+def test_int8_is_refused_on_onnx_runtimes_cuda(cpu_as_cuda_provider, demo):
+    with pytest.raises(Fs6dError, match="no INT8 kernels"):
+        open_backend(demo, "cuda", "int8")
 
 
 def test_results_outlive_later_runs_of_other_sizes(cuda, demo):
     backend = open_backend(demo, "tensorrt", "fp32")
-    scores = [backend.run(POSE_GRAPHS, crops(demo, n), ["scores"])["scores"] for n in (8, 1, 2)]
-    assert [len(s) for s in scores] == [8, 1, 2]
+    scores = [backend.run(LOCATING[0], crops(demo, n), ["scores"])["scores"] for n in (8, 1, 3)]
+    assert [len(s) for s in scores] == [8, 1, 3]
     assert np.allclose(scores[0][6:], demo.arrays("reference")["scores"], atol=0.01)
     with pytest.raises(Fs6dError, match="larger than its GPU buffer"):
-        backend.run(POSE_GRAPHS, crops(demo, 9), ["scores"])
+        backend.run(LOCATING[0], crops(demo, 9), ["scores"])
 
 
 def test_memory_is_freed_after_use_and_after_running_out(cuda, demo):
@@ -84,7 +116,7 @@ def test_memory_is_freed_after_use_and_after_running_out(cuda, demo):
     with pytest.raises(Fs6dError, match="cudaErrorMemoryAllocation"):
         open_backend(demo, "tensorrt")
     gc.collect()
-    assert not cuda.device and not cuda.pinned
+    assert not cuda.device and not cuda.pinned and not cuda.graphs
 
 
 def test_engines_are_cached_by_graph_version_and_gpu(cuda, demo):
@@ -138,7 +170,7 @@ def test_onnx_runtimes_quiet_fallback_to_the_cpu_is_an_error(
 
 
 def test_the_doubles_have_only_what_the_real_libraries_have():
-    import tensorrt_rtx as trt
+    trt = pytest.importorskip("tensorrt_rtx")
     from cuda.bindings import runtime
 
     pairs = [

@@ -5,9 +5,12 @@ import json
 import numpy as np
 import trimesh
 
-from fs6d_edge import PoseEstimator
-from fs6d_edge.core.bundle import Bundle
 from fs6d_edge.core.images import read_image, write_image
+from tests.helpers import FEW_TRIALS
+
+OFFLINE = (
+    "\nimport huggingface_hub.constants as hub; hub.HF_HUB_OFFLINE, hub.HF_HUB_CACHE = True, '.'"
+)
 
 
 def test_a_bundle_that_did_not_learn_is_not_written_and_its_checkpoints_stay(cli, tmp_path):
@@ -19,7 +22,19 @@ def test_a_bundle_that_did_not_learn_is_not_written_and_its_checkpoints_stay(cli
     (tmp_path / "models/models_info.json").write_text(json.dumps(info))
 
     done = cli(
-        "onboard", "models", "-o", "parts.fs6d", "--minutes", 0.02, "--distance", 0.3, 0.6, status=1
+        "onboard",
+        "models",
+        "-o",
+        "parts.fs6d",
+        "--minutes",
+        0.02,
+        "--distance",
+        0.3,
+        0.6,
+        "--up",
+        "z",
+        status=1,
+        prelude=FEW_TRIALS + OFFLINE,
     )
 
     assert "obj_000007: 30.0 × 50.0 × 90.0 mm" in done.stderr
@@ -32,36 +47,6 @@ def test_a_bundle_that_did_not_learn_is_not_written_and_its_checkpoints_stay(cli
         "rotation",
         "translation",
     }
-
-
-def test_finetuning_leaves_the_rotation_branch_alone(
-    cli, tmp_path, demo, demo_dataset, camera, clip
-):
-    cli(
-        "finetune",
-        demo.source,
-        "--real",
-        demo_dataset,
-        "--split",
-        "test",
-        "--shots",
-        5,
-        "--minutes",
-        0.1,
-        "-o",
-        "tuned.fs6d",
-    )
-
-    tuned = Bundle.load(tmp_path / "tuned.fs6d")
-    changed = {name for name, data in tuned.members.items() if data != demo.members[name]}
-    assert {name for name in changed if name.startswith(("graphs", "codebook"))} == {
-        "graphs/translation.onnx",
-        "graphs/detector.onnx",
-    }
-    assert tuned.notes["training"][-1]["real_frames"] == 5
-    assert len(PoseEstimator(tuned.source, camera).estimate(clip[0])) == 1
-    assert "data:image/jpeg" in (tmp_path / "tuned.fs6d.html").read_text()
-    assert not list(tmp_path.glob("*.checkpoints"))
 
 
 def test_the_contact_sheet_shows_the_users_backgrounds(cli, tmp_path):

@@ -6,12 +6,12 @@ import torch
 
 from fs6d_edge.core.geometry import rigid, roll
 from fs6d_edge.core.symmetry import Symmetry
-from fs6d_edge.evaluation.bop import read_split
 from fs6d_edge.export.reference import load_network
 from fs6d_edge.synthesis.crops import photo_crop
 from fs6d_edge.synthesis.world import World
-from fs6d_edge.training.photographs import choose_shots, load_photographs
+from fs6d_edge.training.photographs import Photographs
 from fs6d_edge.training.samples import batches, signed_distance
+from fs6d_edge.training.shots import limit, read_shots
 from fs6d_edge.training.translation_task import TranslationTask
 
 
@@ -25,7 +25,7 @@ def test_a_symmetric_equivalent_costs_nothing_more(demo, world):
         [replace(subject, part=replace(subject.part, symmetry=Symmetry(symmetries)))], 8, seed=0
     )
     plain, aware = (
-        TranslationTask(load_network(demo, "translation"), w, []).eval() for w in (world, symmetric)
+        TranslationTask(load_network(demo, "translation"), w).eval() for w in (world, symmetric)
     )
     batch = next(batches(plain.sample, 8, seed=0, workers=0))
     flipped = batch | {"xyz": batch["xyz"] * torch.tensor([-1, -1, 1])}
@@ -44,11 +44,11 @@ def test_the_outline_label_places_an_edge_within_a_pixel(rng):
 
 
 def test_photographs_line_up_with_their_labels(demo, demo_dataset, world):
-    frames = read_split(demo_dataset, "test")
-    real, rng = load_photographs(frames, {1: 0}, world.subjects), np.random.default_rng(0)
-    for frame, small in zip(frames, real.frames, strict=True):
-        rim = small.rims[0][1] * 2 + 0.5
-        assert np.allclose([*rim.min(0), *rim.max(0)], frame.truths[0].box, atol=3)
+    shots, rng = read_shots([demo_dataset], ["test"], demo.parts), np.random.default_rng(0)
+    for shot in shots[:5]:
+        rim = Photographs([shot], world.subjects).frame(rng).rims[0][1] * 2 + 0.5
+        assert np.allclose([*rim.min(0), *rim.max(0)], shot.frame.truths[0].box, atol=3)
+    real = Photographs(shots, world.subjects)
     crops = [photo_crop(world, rng, photo) for photo in real.instances]
     net = load_network(demo, "translation")
     masks = (
@@ -62,10 +62,6 @@ def test_photographs_line_up_with_their_labels(demo, demo_dataset, world):
     assert (masks.numpy() & labels).sum() / (masks.numpy() | labels).sum() > 0.88
 
 
-def test_shots_are_spread_through_the_recording(demo_dataset):
-    assert [f.image for f in choose_shots(read_split(demo_dataset, "test"), {1: 0}, 4)] == [
-        0,
-        5,
-        10,
-        15,
-    ]
+def test_shots_are_spread_through_the_recording(demo, demo_dataset):
+    shots = limit(read_shots([demo_dataset], ["test"], demo.parts), 4)
+    assert [shot.frame.image for shot in shots] == [0, 5, 10, 15]

@@ -4,12 +4,13 @@ import cv2
 import numpy as np
 
 from fs6d_edge.core.arrays import Array
+from fs6d_edge.core.board import Corners
 from fs6d_edge.core.camera import Camera
 from fs6d_edge.core.geometry import transform
 from fs6d_edge.core.parts import Part
 from fs6d_edge.runtime.poses import Pose
 
-PREVIEW_BANNER = "UNCALIBRATED PREVIEW: no metric pose. Give --intrinsics."
+PREVIEW_BANNER = "UNCALIBRATED PREVIEW: no metric pose."
 _AXIS_COLOURS = ((255, 40, 40), (40, 220, 40), (60, 120, 255))
 _SUBPIXEL_BITS = 4
 
@@ -40,6 +41,18 @@ def draw_overlay(
         )
     if preview:
         _text(image, PREVIEW_BANNER, np.array([4, 18 * scale]), scale, (200, 0, 0))
+    return image
+
+
+def draw_coverage(rgb: Array, covered: Array, corners: Corners | None) -> Array:
+    """A copy, red where the board has not been yet, with the corners that are seen now."""
+    lacking = cv2.resize(
+        (~covered).view(np.uint8), rgb.shape[1::-1], interpolation=cv2.INTER_NEAREST
+    )
+    image = rgb.copy()
+    image[lacking > 0, 1:] //= 2
+    for x, y in corners.pixels.astype(int).tolist() if corners else ():
+        cv2.circle(image, (x, y), 4, _AXIS_COLOURS[1], -1, cv2.LINE_AA)
     return image
 
 

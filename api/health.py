@@ -1,0 +1,138 @@
+"""What works on this machine, and the fix for what does not."""
+
+import importlib.metadata
+import os
+import platform
+import re
+import shutil
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+import cv2
+import numpy as np
+import onnxruntime
+
+from fs6d_edge.backends import BackendName, gpu_name, open_backend
+from fs6d_edge.core.bundle import Bundle
+from fs6d_edge.core.errors import Fs6dError
+from fs6d_edge.core.threads import usable_cores
+from fs6d_edge.export.parity import check_parity
+from fs6d_edge.runtime.camera_store import stored_cameras
+from fs6d_edge.runtime.sources.gstreamer import LAUNCHER
+from fs6d_edge.runtime.sources.v4l2 import list_devices
+
+ROOT = Path("/")
+# Each of these families installs into one folder, so its members overwrite each other.
+_SIBLINGS = {
+    "ONNX Runtime": r"onnxruntime(-gpu|-openvino|-directml)?",
+    "OpenCV": r"opencv(-contrib)?-python(-headless)?",
+}
+_JETPACKS = {35: "5", 36: "6", 38: "7", 39: "7"}
+
+
+@dataclass(frozen=True)
+class Finding:
+    topic: str
+    state: Literal["ok", "note", "FAULT"]
+    text: str  # of a fault: the cause, then the fix
+
+
+def examine(bundle: Bundle) -> Iterator[Finding]:
+    versions = (
+        f"fs6d-edge {importlib.metadata.version('fs6d-edge')}, Python {platform.python_version()}, "
+        f"numpy {np.__version__}, OpenCV {cv2.__version__}, ONNX Runtime {onnxruntime.__version__}"
+    )
+    yield Finding("versions", "ok", versions)
+    yield Finding("machine", "ok", describe_machine())
+    yield from _jetson()
+    yield from _clashes()
+    yield from _backends(bundle)
+    yield from _cameras()
+
+
+def describe_machine() -> str:
+    named = re.search(r"model name\s*: (.*)", _read("proc/cpuinfo"))
+    processor = _read("proc/device-tree/model") or (named[1] if named else platform.processor())
+    return f"{processor} ({platform.machine()}), {usable_cores()} cores, {gpu_name() or 'no GPU'}"
+
+
+def _jetson() -> Iterator[Finding]:
+    release = re.search(r"R(\d+).*?REVISION: ([\d.]+)", _read("etc/nv_tegra_release"))
+    if not release:
+        return
+    major, revision = int(release[1]), release[2]
+    text = f"JetPack {_JETPACKS.get(major, '?')} (L4T {major}.{revision})"
+    if (major, int(revision.split(".")[0])) < (36, 4):
+        yield Finding(
+            "JetPack", "FAULT", f"{text} lacks TensorRT 10.3. Flash JetPack 6.1 or later."
+        )
+    else:
+        yield Finding("JetPack", "ok", text)
+    modes = dict(re.findall(r"POWER_MODEL ID=(\d+) NAME=(\S+)", _read("etc/nvpmodel.conf")))
+    if current := re.search(r"pmode:0*(\d+)", _read("var/lib/nvpmodel/status")):
+        name = str(modes.get(current[1], current[1]))
+        fastest = max((i for i, n in modes.items() if "MAXN" in n), default=current[1])
+        advice = f". For full speed run `sudo nvpmodel -m {fastest}`." * (fastest != current[1])
+        yield Finding("power mode", "note" if advice else "ok", name + advice)
+
+
+def _clashes() -> Iterator[Finding]:
+    names = {(d.name or "").lower().replace("_", "-") for d in importlib.metadata.distributions()}
+    for family, pattern in _SIBLINGS.items():
+        found = sorted(name for name in names if re.fullmatch(pattern, name))
+        if len(found) > 1:
+            yield Finding(
+                family, "FAULT",
+                f"{' and '.join(found)} overwrite each other. "
+                f"Run `pip uninstall -y {' '.join(found)}`, then install one of them.",
+            )  # fmt: skip
+
+
+def _backends(bundle: Bundle) -> Iterator[Finding]:
+    """One GPU backend is enough, so the other's failure is a fault only if both fail."""
+    names: tuple[BackendName, ...] = ("tensorrt", "cuda", "cpu")
+    errors, failures = {}, {}
+    for name in names:
+        try:
+            backend = open_backend(bundle, name)
+            worst = max(check_parity(backend, bundle.arrays("reference")).values())
+            errors[name] = f"runs in {backend.precision}, and matches PyTorch to {worst:.1e}"
+        except Fs6dError as error:
+            failures[name] = str(error)
+    has_gpu = gpu_name() or _read("etc/nv_tegra_release") or _read("proc/driver/nvidia/version")
+    idle = has_gpu and not errors.keys() - {"cpu"}
+    for name in names:
+        state: Literal["note", "FAULT"] = "FAULT" if idle or name == "cpu" else "note"
+        yield Finding(
+            f"backend {name}", "ok" if name in errors else state, (errors | failures)[name]
+        )
+
+
+def _cameras() -> Iterator[Finding]:
+    devices = list_devices()
+    if not devices:
+        yield Finding("cameras", "note", "None is plugged in. Files and streams still work.")
+    for device in devices:
+        topic = str(device.path)
+        if not os.access(device.path, os.R_OK | os.W_OK):
+            fix = "Run `sudo usermod -aG video $USER`, and log in again."
+            yield Finding(topic, "FAULT", f"{device.model} may not be opened by you. {fix}")
+        elif device.is_csi and not shutil.which(LAUNCHER):
+            fix = "Run `sudo apt install gstreamer1.0-tools`."
+            yield Finding(
+                topic, "FAULT", f"{device.model} is a CSI sensor and needs {LAUNCHER}. {fix}"
+            )
+        elif sizes := [f"{c.width}×{c.height}" for c in stored_cameras(device.calibration_key())]:
+            yield Finding(topic, "ok", f"{device.model}, calibrated at {', '.join(sizes)}")
+        else:
+            fix = f"Run `fs6d-edge calibrate --camera {device.path}`."
+            yield Finding(topic, "note", f"{device.model} is not calibrated. {fix}")
+
+
+def _read(path: str) -> str:
+    try:
+        return (ROOT / path).read_text(errors="replace").strip("\0\n")
+    except OSError:
+        return ""

@@ -1,0 +1,87 @@
+"""Install fs6d-edge for a GPU, in a virtual environment.
+
+python3 deploy/install.py jetson|rtx [--venv FOLDER] [--train]
+
+pip cannot do this alone: extras only add packages, and these machines need some left out.
+"""
+
+import argparse
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+CHECKOUT = Path(__file__).resolve().parents[1]
+TEGRA_RELEASE = Path("/etc/nv_tegra_release")
+_REQUIREMENTS = (
+    "import importlib.metadata as m;"
+    "print(*(r for r in m.requires('fs6d-edge') if ';' not in r), sep='\\n')"
+)
+
+
+def run(*command: object) -> None:
+    print("+", *command, flush=True)
+    if subprocess.run([str(word) for word in command]).returncode:
+        sys.exit("error: The command above failed. Mend what it reports, and run this again.")
+
+
+def ask(python: Path, program: str) -> str | None:
+    """What the program prints, or None if it fails."""
+    done = subprocess.run(
+        [python, "-c", program], capture_output=True, text=True, cwd=python.parent
+    )
+    return None if done.returncode else done.stdout.strip()
+
+
+def requirements(python: Path, without: str) -> list[str]:
+    run(python, "-m", "pip", "install", "--no-deps", "--ignore-installed", CHECKOUT)
+    return [r for r in (ask(python, _REQUIREMENTS) or "").splitlines() if not r.startswith(without)]
+
+
+def install_jetson(venv: Path) -> None:
+    """TensorRT, OpenCV and the numpy that OpenCV was built for stay JetPack's."""
+    release = re.search(r"R(\d+)", TEGRA_RELEASE.read_text()) if TEGRA_RELEASE.exists() else None
+    if not release or int(release[1]) < 36:
+        sys.exit("error: This is not a Jetson with JetPack 6 or 7. Flash one, or install with pip.")
+    run(sys.executable, "-m", "venv", "--system-site-packages", venv)
+    python = venv / "bin/python"
+    if ask(python, "import tensorrt") is None:
+        sys.exit("error: This Python has no TensorRT. Run `sudo apt install nvidia-jetpack`.")
+    # OpenCV before 4.7 lacks the board detector. Then pip's goes in the environment, beside it.
+    has_opencv = ask(python, "import cv2; cv2.aruco.CharucoDetector") is not None
+    numpy_major = int(ask(python, "import numpy; print(numpy.__version__[0])") or 1)
+    cuda = 12 if int(release[1]) == 36 else 13
+    run(
+        python, "-m", "pip", "install", "--only-binary", ":all:",
+        *requirements(python, "opencv" if has_opencv else "-"),
+        f"numpy<{numpy_major + 1}", f"cuda-bindings=={cuda}.*",
+    )  # fmt: skip
+
+
+def install_rtx(venv: Path, train: bool) -> None:
+    run(sys.executable, "-m", "venv", venv)
+    pip = [venv / "bin/python", "-m", "pip"]
+    run(*pip, "install", f"{CHECKOUT}[tensorrt-rtx{',train' * train}]")
+    # The two overwrite each other's files, so both go before one comes back.
+    run(*pip, "uninstall", "-y", "onnxruntime", "onnxruntime-gpu")
+    run(*pip, "install", "onnxruntime-gpu[cuda,cudnn]")
+
+
+def main(arguments: list[str]) -> None:
+    parser = argparse.ArgumentParser(description="Install fs6d-edge for a GPU.")
+    parser.add_argument("machine", choices=["jetson", "rtx"])
+    parser.add_argument("--venv", type=Path, default=CHECKOUT / ".venv")
+    parser.add_argument("--train", action="store_true", help="add the training extra (rtx only)")
+    options = parser.parse_args(arguments)
+    venv = options.venv.resolve()
+    if options.machine == "rtx":
+        install_rtx(venv, options.train)
+    elif options.train:
+        parser.error("train on another machine, and copy the bundle to the Jetson")
+    else:
+        install_jetson(venv)
+    print(f"Installed. Next: . {venv}/bin/activate && fs6d-edge doctor")
+
+
+if __name__ == "__main__":
+    main(sys.argv[1:])

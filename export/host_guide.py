@@ -1,0 +1,44 @@
+"""The description that goes with exported graphs, for someone who writes another host."""
+
+from importlib.resources import files
+from typing import Any
+
+from fs6d_edge.core.arrays import Array
+from fs6d_edge.core.bundle import Bundle
+from fs6d_edge.core.graphs import AXES, GRAPHS, TENSORS, Precision
+
+ARRAY_SETS = ("codebook", "outlines", "calibration/detected", "calibration/tracked", "reference")
+
+
+def guide() -> bytes:
+    return files("fs6d_edge.export").joinpath("host_guide.md").read_bytes()
+
+
+def plain_arrays(bundle: Bundle, precision: Precision) -> dict[str, Array]:
+    """By file name. Each graph tensor has the type that the graphs at `precision` take."""
+    return {
+        f"{group}/{name}.npy": array.astype(TENSORS[name].dtype(precision))
+        if name in TENSORS
+        else array
+        for group in ARRAY_SETS
+        for name, array in bundle.arrays(group).items()
+    }
+
+
+def describe(bundle: Bundle, precision: Precision, arrays: dict[str, Array]) -> dict[str, Any]:
+    objects = [
+        {"index": index, "name": part.name, "diameter_m": part.diameter_m}
+        | {"centre_m": part.centre_m.tolist(), "unit_symmetries": part.unit_symmetries.tolist()}
+        for index, part in enumerate(bundle.parts)
+    ]
+    return {
+        "precision": precision,
+        "objects": objects,
+        "graphs": {name: {"file": f"{name}.onnx"} | vars(spec) for name, spec in GRAPHS.items()},
+        "tensors": {
+            name: {"dtype": spec.dtype(precision).name, "shape": spec.axes}
+            for name, spec in TENSORS.items()
+        },
+        "free_axes": {axis: {"least": s[0], "greatest": s[2]} for axis, s in AXES.items()},
+        "arrays": {name: {"dtype": a.dtype.name, "shape": a.shape} for name, a in arrays.items()},
+    }

@@ -1,0 +1,109 @@
+"""Bundles from earlier releases, and from people who mean harm."""
+
+import json
+import zipfile
+from pathlib import Path
+
+import numpy as np
+import onnx
+import pytest
+
+from fs6d_edge import Fs6dError, PoseEstimator
+from fs6d_edge.backends import open_backend
+from fs6d_edge.core import bundle as bundles
+from fs6d_edge.core.bundle import Bundle
+from fs6d_edge.export.parity import check_parity
+from tests.helpers import mutations
+
+FIXTURES = Path(__file__).parents[1] / "fixtures"
+TINY = FIXTURES / "format-1.fs6d"
+
+
+def rewritten(path, change, method=zipfile.ZIP_STORED):
+    with zipfile.ZipFile(TINY) as source:
+        members = {name: source.read(name) for name in source.namelist()}
+    manifest = json.loads(members["manifest.json"])
+    change(manifest, members)
+    with zipfile.ZipFile(path, "w", method) as archive:
+        for name, data in (members | {"manifest.json": json.dumps(manifest)}).items():
+            archive.writestr(name, data)
+    return path
+
+
+@pytest.mark.parametrize("number", range(1, bundles.FORMAT + 1))
+def test_every_released_format_opens_whole(number, camera, clip):
+    bundle = Bundle.load(FIXTURES / f"format-{number}.fs6d")
+    assert (
+        max(check_parity(open_backend(bundle, "cpu"), bundle.arrays("reference")).values()) < 1e-3
+    )
+    assert PoseEstimator(bundle.source, camera, backend="cpu").track(clip[0]) == []
+    pytest.importorskip("torch")
+    from fs6d_edge.training.start import Start
+    from fs6d_edge.training.subjects import subjects_of
+
+    assert len(subjects_of(bundle)[0].mesh.faces) == 12
+    assert len(Start.from_bundle(bundle, 2).translation.identity) == 2
+
+
+@pytest.mark.parametrize(
+    ("change", "cause"),
+    [
+        (lambda m, _: m.update(format=2, needs="3.1.0"), r"format 2.*Upgrade fs6d-edge to 3\.1\.0"),
+        (lambda m, _: m["members"].update({"../../x.onnx": ""}), "not the name of a member"),
+        (lambda _, files: files.update({"outlines.safetensors": b"other"}), "checksum of outlines"),
+        (lambda m, _: m.update(objects=m["objects"] * 999), "999 objects"),
+        (lambda m, _: m.update(objects=m["objects"] * 2), "damaged"),
+        (lambda m, _: m["objects"][0].update(name="\x1b[2J"), "name or size"),
+        (lambda m, _: m["objects"][0].update(diameter_m=float("nan")), "name or size"),
+        (lambda m, _: m.update(notes={}), "damaged"),
+    ],
+)
+def test_a_tampered_bundle_is_refused(tmp_path, camera, change, cause):
+    with pytest.raises(Fs6dError, match=cause):
+        PoseEstimator(rewritten(tmp_path / "b.fs6d", change), camera)
+
+
+def test_sizes_are_checked_before_anything_is_unpacked(tmp_path, monkeypatch):
+    with pytest.raises(Fs6dError, match="not stored or deflated"):
+        Bundle.load(rewritten(tmp_path / "b.fs6d", lambda *_: None, zipfile.ZIP_BZIP2))
+    monkeypatch.setattr(bundles, "MOST_BYTES", 1 << 20)
+    monkeypatch.setattr(zipfile.ZipFile, "open", None)
+    with pytest.raises(Fs6dError, match="over the limit"):
+        Bundle.load(TINY)
+
+
+@pytest.mark.parametrize("precision", ["fp32", "fp16"])
+@pytest.mark.parametrize("trick", ["external data", "custom operator"])
+def test_a_graph_may_not_reach_outside_itself(precision, trick):
+    bundle = Bundle.load(TINY)
+    model = onnx.load_model_from_string(bundle.graph("detector"))
+    if trick == "external data":
+        onnx.external_data_helper.set_external_data(model.graph.initializer[0], "secret.bin")
+    else:
+        model.graph.node[0].domain = "com.example"
+    with pytest.raises(Fs6dError, match="external data, subgraphs or custom"):
+        open_backend(bundle.with_graphs({"detector": model.SerializeToString()}), "cpu", precision)
+
+
+def test_any_damage_to_the_manifest_gives_a_bundle_or_our_error(tmp_path, rng):
+    manifest = json.loads(zipfile.ZipFile(TINY).read("manifest.json")) | {
+        "members": {},
+        "notes": {},
+    }
+    for text in mutations(json.dumps(manifest).encode(), rng, 25):
+        with zipfile.ZipFile(tmp_path / "b.fs6d", "w") as archive:
+            archive.writestr("manifest.json", text)
+        try:
+            assert np.isfinite(Bundle.load(tmp_path / "b.fs6d").parts[0].unit_symmetries).all()
+        except Fs6dError as error:
+            assert "b.fs6d" in str(error)
+
+
+def test_any_damage_to_the_file_is_noticed_or_harmless(tmp_path, rng):
+    whole, data = Bundle.load(TINY), TINY.read_bytes()
+    for tail in mutations(data[-1500:], rng, 2):  # the zip's directory
+        (tmp_path / "b.fs6d").write_bytes(data[:-1500] + tail)
+        try:
+            assert Bundle.load(tmp_path / "b.fs6d").members == whole.members
+        except Fs6dError as error:
+            assert "b.fs6d" in str(error)

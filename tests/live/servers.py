@@ -1,0 +1,118 @@
+"""A real MJPEG server and a real RTSP server, on loopback, that can be killed and stalled."""
+
+import json
+import queue
+import signal
+import socket
+import subprocess
+import sys
+import threading
+import time
+from pathlib import Path
+
+from fs6d_edge.core.images import write_image
+
+MJPEG = """
+import sys, time
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+port, picture, fps = int(sys.argv[1]), sys.argv[2], float(sys.argv[3])
+class Handler(BaseHTTPRequestHandler):
+    def do_GET(self):
+        self.send_response(200)
+        self.send_header("Content-Type", "multipart/x-mixed-replace; boundary=f")
+        self.end_headers()
+        while True:
+            data = open(picture, "rb").read()
+            head = f"--f\\r\\nContent-Type: image/jpeg\\r\\nContent-Length: {len(data)}\\r\\n\\r\\n"
+            self.wfile.write(head.encode() + data + b"\\r\\n")
+            time.sleep(1 / fps)
+server = ThreadingHTTPServer(("127.0.0.1", port), Handler)
+print("ready", flush=True)
+server.serve_forever()
+"""
+RTSP = """
+import sys, gi
+gi.require_version("GstRtspServer", "1.0")
+from gi.repository import GLib, Gst, GstRtspServer
+Gst.init(None)
+server, media = GstRtspServer.RTSPServer(), GstRtspServer.RTSPMediaFactory()
+server.set_address("127.0.0.1")
+server.set_service(sys.argv[1])
+media.set_launch(
+    f"filesrc location={sys.argv[2]} ! jpegdec ! imagefreeze is-live=true "
+    f"! video/x-raw,framerate={sys.argv[3]}/1 ! x264enc tune=zerolatency speed-preset=ultrafast "
+    "key-int-max=15 bitrate=8000 ! rtph264pay name=pay0 config-interval=-1"
+)
+server.get_mount_points().add_factory("/live", media)
+server.attach(None)
+Gst.ElementFactory.make("x264enc")
+print("ready", flush=True)
+GLib.MainLoop().run()
+"""
+SYSTEM_PYTHON = "/usr/bin/python3"  # Debian's GStreamer bindings are for this one
+
+
+def free_port():
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        return probe.getsockname()[1]
+
+
+class Server:
+    def __init__(self, kind, folder, fps=15):
+        self.kind, self.port, self.picture, self.fps = kind, free_port(), folder / "live.jpg", fps
+        self.url, self.process = f"{kind}://robot:s3cret@127.0.0.1:{self.port}/live", None
+
+    def start(self, rgb):
+        """Whether it started."""
+        write_image(self.picture, rgb)
+        python, program = (sys.executable, MJPEG) if self.kind == "http" else (SYSTEM_PYTHON, RTSP)
+        if not Path(python).exists():
+            return False
+        command = [python, "-c", program, str(self.port), self.picture, str(self.fps)]
+        self.process = subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL)
+        return self.process.stdout.readline() == b"ready\n"
+
+    def stall(self, stalled):
+        self.process.send_signal(signal.SIGSTOP if stalled else signal.SIGCONT)
+
+    def kill(self):
+        if self.process:
+            self.process.kill()
+            self.process.wait()
+            self.process.stdout.close()
+
+
+class Run:
+    """`fs6d-edge run --output -` in the background, with the time at which each line came."""
+
+    def __init__(self, folder, *arguments, prelude=""):
+        program = f"{prelude}\nfrom fs6d_edge.cli.main import main; main()"
+        command = [sys.executable, "-c", program, "run", "--no-window", "--output", "-"]
+        self.log, self.lines, self._queue = folder / "stderr.txt", [], queue.Queue()
+        with self.log.open("w") as log:
+            self.process = subprocess.Popen(
+                [*command, *map(str, arguments)], stdout=subprocess.PIPE, stderr=log, cwd=folder
+            )
+        threading.Thread(target=self._read, daemon=True).start()
+
+    def _read(self):
+        for line in self.process.stdout:
+            self.lines.append(json.loads(line) | {"came": time.time()})
+            self._queue.put(self.lines[-1])
+
+    def wait_for(self, wanted, seconds=30):
+        """The first line from now on that is `wanted`."""
+        since = time.time()
+        while (left := since + seconds - time.time()) > 0:
+            try:
+                line = self._queue.get(timeout=left)
+            except queue.Empty:
+                break
+            if line["came"] >= since and wanted(line):
+                return line
+        raise AssertionError(f"{self.lines[-3:]}\n{self.log.read_text()}")
+
+    def stop(self):
+        self.process.terminate()
+        return self.process.wait(20)

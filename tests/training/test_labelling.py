@@ -1,0 +1,148 @@
+"""From a film of the part on the board to a fine-tuned bundle."""
+
+import json
+import shutil
+
+import cv2
+import numpy as np
+import pytest
+
+from fs6d_edge import PoseEstimator
+from fs6d_edge.core.bundle import Bundle
+from fs6d_edge.core.images import read_image
+from fs6d_edge.evaluation.bop import read_split
+from fs6d_edge.evaluation.labelling.footage import survey
+from fs6d_edge.runtime.sources.base import Frame, Source
+from fs6d_edge.synthesis import paper_solid
+from fs6d_edge.training import photographs
+from fs6d_edge.training.held_out import Score, spoilt
+from fs6d_edge.training.shots import hold_out, limit, read_shots
+from fs6d_edge.training.subjects import subjects_of
+from tests.helpers import FEW_TRIALS
+from tests.rendering.board import LENS, calibration_views, write_recording
+
+
+@pytest.fixture(scope="module")
+def film(opengl, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("film")
+    return folder, write_recording(folder, 60, moved_at=32)
+
+
+def test_a_film_is_labelled_and_then_trains_all_but_the_rotation_branch(
+    cli, tmp_path, film, demo, demo_dataset, camera, clip
+):
+    folder, truth = film
+    done = cli(
+        "label",
+        demo.source,
+        folder / "clip.avi",
+        "--intrinsics",
+        folder / "camera.yaml",
+        "-o",
+        "set",
+    )
+
+    assert "54 usable frames" in done.stderr and "The part was moved. Segment 2" in done.stdout
+    assert "None is from the mesh's" in done.stdout
+    frames, points = read_split(tmp_path / "set", "train"), paper_solid.corners() / 1000
+    gaps = [(f.truths[0].T_camera_object - truth[f.image])[:3] for f in frames]
+    errors = [np.linalg.norm(points @ gap[:, :3].T + gap[:, 3], axis=1).mean() for gap in gaps]
+    assert len(frames) > 45 and max(errors) < 0.05 * demo.parts[0].diameter_m
+    assert all((frame.scene == 2) == (frame.image >= 32) for frame in frames)
+    mask = read_image(tmp_path / f"set/train/000001/mask/{frames[0].image:06d}_000000.png")[..., 0]
+    y, x = np.nonzero(mask)
+    assert np.allclose([x.min(), y.min(), x.max() + 1, y.max() + 1], frames[0].truths[0].box)
+    assert json.loads((tmp_path / "set/labels.json").read_text())["labels"] == "model-labelled"
+    assert "already exists" in cli("label", demo.source, folder, "-o", "set", status=1).stderr
+
+    options = ["--real", "set", "--real", demo_dataset, "--split", "train", "--split", "test"]
+    done = cli(
+        "finetune",
+        demo.source,
+        *options,
+        "--shots",
+        9,
+        "--minutes",
+        0.1,
+        "-o",
+        "tuned.fs6d",
+        prelude=FEW_TRIALS,
+    )
+
+    tuned = Bundle.load(tmp_path / "tuned.fs6d")
+    changed = {name for name, data in tuned.members.items() if data != demo.members[name]}
+    assert {name for name in changed if name.startswith(("graphs", "codebook"))} == {
+        "graphs/translation.onnx",
+        "graphs/detector.onnx",
+    }
+    assert "held-out frames, before: ADD(-S)" in done.stdout and "after:" in done.stdout
+    assert tuned.notes["training"][-1]["real_frames"] == 9
+    assert len(PoseEstimator(tuned.source, camera).estimate(clip[0])) == 1
+    assert not list(tmp_path.glob("*.checkpoints"))
+
+
+def test_blurred_and_duplicate_frames_are_dropped_and_the_lens_is_found():
+    views = list(calibration_views(18))
+    pictures = [*views[:5], views[4], cv2.GaussianBlur(views[5], (0, 0), 1.7), *views[5:]]
+    source = Source("film", (Frame(n, None, rgb) for n, rgb in enumerate(pictures)))
+    found = survey(source, None, 0.025)
+    assert found.dropped.keys() == {"duplicate", "blurred"}
+    assert len(found.poses) > 15 and not found.poses.keys() & {5, 6}
+    assert found.camera.fx == pytest.approx(LENS.fx, rel=0.005)
+
+
+def test_a_board_printed_too_small_is_refused_and_nothing_is_written(cli, tmp_path, film, demo):
+    options = ["--intrinsics", film[0] / "camera.yaml", "--square-mm", 26.5, "-o", "set"]
+    assert (
+        "--square-mm" in cli("label", demo.source, film[0] / "clip.avi", *options, status=1).stderr
+    )
+    assert not list(tmp_path.iterdir())
+
+
+def test_a_better_bundle_is_not_overwritten(cli, tmp_path, demo, demo_dataset):
+    shutil.copy(demo.source, tmp_path / "b.fs6d")
+    # The bundle comes back from training with outlines that are too small.
+    ruin = (
+        "from fs6d_edge.training import finetuning as f\n"
+        "shrunk = lambda a: a | {'points': a['points'] * 0.9}\n"
+        "f.finetune = lambda b, *_: (b.with_arrays('outlines',"
+        " shrunk(b.arrays('outlines'))), [])"
+    )
+    options = ["--real", demo_dataset, "--split", "test", "-o", "b.fs6d", "--overwrite"]
+    assert "scores better" in cli("finetune", "b.fs6d", *options, prelude=ruin, status=1).stderr
+    assert Bundle.load(tmp_path / "b.fs6d").members == demo.members
+    assert Score(0.9, 0.06).is_worse_than(Score(0.9, 0.05)) and not Score(1, 0.06).is_worse_than(
+        Score(0.9, 0.05)
+    )
+
+
+def test_harm_to_the_other_parts_is_noticed(demo):
+    before, after = (
+        Bundle(demo.parts * 3, {"self_test": {"right": right}})
+        for right in ([0.9, 0.9, 0.8], [0.7, 0.8, 0.7])
+    )
+    assert "85% to 75%" in spoilt(before, after, {0}) and not spoilt(before, before, {0})
+
+
+def test_whole_stretches_are_held_out_and_the_standard_frames_can_be_listed(data, demo):
+    from fs6d_edge.training.subjects import load_subjects
+
+    parts = [load_subjects([data / "lm/models"], None)[0].part]
+    shots = read_shots([data / "lm"], ["train"], parts)
+    train, held = hold_out(shots, 0.1)
+    places = [n for n, shot in enumerate(shots) if any(shot is other for other in held)]
+    assert (len(train), len(held), np.count_nonzero(np.diff(places) > 1)) == (540, 60, 3)
+    assert len(limit(train, 50)) == 50
+    assert (
+        len(read_shots([data / "lm"], ["train"], parts, data / "lm/standard_train_ids.txt")) == 177
+    )
+
+
+def test_many_frames_are_streamed_through_a_fixed_pool(demo, demo_dataset, monkeypatch):
+    monkeypatch.setattr(photographs, "HELD", 4)
+    real = photographs.Photographs(
+        read_shots([demo_dataset], ["test"], demo.parts), subjects_of(demo)
+    )
+    rng = np.random.default_rng(0)
+    assert len({real.instance(rng).view.distance for _ in range(300)}) > 15
+    assert len(real.instances) == 4

@@ -1,0 +1,22 @@
+"""A network's weights as one fp16 file, with the record of its training."""
+
+import json
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from safetensors import safe_open
+from safetensors.torch import load_file, save
+from torch import Tensor
+
+from fs6d_edge.core.files import write_bytes
+
+
+def write_weights(path: Path, state: Mapping[str, Tensor], record: dict[str, Any]) -> None:
+    half = {k: v.half().contiguous() for k, v in state.items() if v.is_floating_point()}
+    write_bytes(path, save(half, {"record": json.dumps(record)}))
+
+
+def read_weights(path: Path) -> tuple[dict[str, Tensor], dict[str, Any]]:
+    with safe_open(path, "pt") as file:
+        return load_file(path), json.loads(file.metadata()["record"])
