@@ -37,6 +37,9 @@ def warm_up(backend: Backend, reference: Mapping[str, Array]) -> None:
             backend.run(graphs, {name: array * 0 for name, array in feeds.items()}, wanted)
         maps = backend.run(graphs, feeds, wanted)["maps"]
         _checked(backend, f"A batch of {size}", [(maps, reference["maps"][rows])])
+    for image in [reference["image"] * 0] * WARM_UP_RUNS + [reference["image"]]:
+        found = backend.run(("detector",), {"image": image}, ("detections",))
+    _checked(backend, "The recorded detector", _comparable(found, reference))
 
 
 def _checked(backend: Backend, what: str, pairs: list[tuple[Array, Array]]) -> float:

@@ -2,17 +2,20 @@
 
 import importlib.util
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
 
 from fs6d_edge import DEMO_BUNDLE, Pose, PoseEstimator
+from fs6d_edge.backends import BackendName, open_backend
 from fs6d_edge.cli import common
 from fs6d_edge.core.arrays import Array
 from fs6d_edge.core.bundle import Bundle
+from fs6d_edge.core.graphs import GRAPHS, Precision
 from fs6d_edge.health import describe_machine
 from fs6d_edge.profiling import power, reporting, sweeps, workloads
+from fs6d_edge.runtime.pipeline import LOCATING
 
 _SECONDS = 5.0
 _PERCENTILES = {"median": 50, "p95": 95, "p99": 99}
@@ -42,6 +45,8 @@ def main(
     }
     figures |= {"baseline_ms": None, "hardware": hardware, "workload": load.describe()} | modes
     rows = {f"{n}: {stage}": ms for n, mode in modes.items() for stage, ms in mode["ms"].items()}
+    figures["graphs"] = _pose_graphs(Bundle.load(bundle), backend, precision)
+    rows |= {f"one crop: {name}": ms for name, ms in figures["graphs"].items()}
     if full:
         figures["sweeps"] = sweeps.latency(bundle, load, backend, precision)
     # Last, since PyTorch's threads would slow what follows.
@@ -80,6 +85,24 @@ def _measure(
         "watts": watts,
         "joules_a_frame": watts and watts * float(np.mean(times)) / 1000,
     }
+
+
+def _pose_graphs(
+    bundle: Bundle, name: BackendName, precision: Precision | None
+) -> dict[str, dict[str, float]]:
+    """The networks stage, by prefixes of its chain, since the graphs share work."""
+    backend, (graphs, _), table = open_backend(bundle, name, precision), LOCATING, {}
+    index, crops = np.zeros(1, np.int32), [bundle.arrays("portraits")["crops"][:1]] * 4
+    for count, last in enumerate(graphs, 1):
+        wanted = [GRAPHS[graph].outputs[-1] for graph in graphs[:count]]
+
+        def run(
+            crop: Array, chain: Sequence[str] = graphs[:count], wanted: list[str] = wanted
+        ) -> None:
+            backend.run(chain, {"crops": crop, "object_index": index}, wanted)
+
+        table[f"up to {last}"] = _summary(workloads.timed(run, crops, 0.7))
+    return table
 
 
 def _summary(times: list[float]) -> dict[str, float]:

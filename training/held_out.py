@@ -2,10 +2,12 @@
 
 import itertools
 from dataclasses import dataclass
+from pathlib import Path
 
 import numpy as np
 
 from fs6d_edge.core.bundle import Bundle
+from fs6d_edge.core.errors import BundleError
 from fs6d_edge.core.geometry import rigid
 from fs6d_edge.evaluation.metrics import TOLERANCE, pose_errors
 from fs6d_edge.evaluation.predict import best_estimates
@@ -51,6 +53,16 @@ def score_shots(bundle: Bundle, shots: list[Shot]) -> Score:
         targets = sum(count for bop_id, count in frame.targets.items() if bop_id in part_of)
         errors += itertools.islice(itertools.chain(found, itertools.repeat(_MISS)), targets)
     return Score(float(np.less(errors, TOLERANCE).mean()), float(np.minimum(errors, _MISS).mean()))
+
+
+def score_file(path: Path, like: Bundle, shots: list[Shot]) -> Score | None:
+    """None unless `path` holds a bundle of the same objects."""
+    try:
+        bundle = Bundle.load(path)
+    except BundleError:
+        return None
+    same = [part.name for part in bundle.parts] == [part.name for part in like.parts]
+    return score_shots(bundle, shots) if same else None
 
 
 def spoilt(before: Bundle, after: Bundle, tuned: set[int]) -> str | None:

@@ -1,6 +1,7 @@
 """Which labelled frames to train on, and which to hold out."""
 
 import itertools
+import zlib
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -17,6 +18,11 @@ class Shot:
     frame: Frame
     indices: dict[int, int]  # the bundle's index for each object that its dataset labels
     on_board: bool
+
+    def __repr__(self) -> str:
+        """Short, since a job's checkpoints are keyed on every shot's."""
+        poses = b"".join(truth.T_camera_object.tobytes() for truth in self.frame.truths)
+        return f"Shot({self.frame.path}, {zlib.crc32(poses + self.frame.camera.K.tobytes())})"
 
     @property
     def objects(self) -> set[int]:

@@ -59,11 +59,9 @@ def finetune(
         before, after = (held_out.score_shots(one, tests) for one in (start, tuned))
         typer.echo(f"On {len(tests)} {which} frames, before: {before}")
         typer.echo(f"On {len(tests)} {which} frames, after:  {after}")
-        if output.exists():
-            same = output.samefile(bundle)
-            existing = before if same else held_out.score_shots(Bundle.load(output), tests)
-            if after.is_worse_than(existing):
-                raise TrainingError(f"{output} scores better ({existing}), so it stays. {_REMEDY}")
+        existing = held_out.score_file(output, start, tests)
+        if existing and after.is_worse_than(existing):
+            raise TrainingError(f"{output} scores better ({existing}), so it stays. {_REMEDY}")
         if after.is_worse_than(before):
             common.say(f"Fine-tuning did not help on these frames: keep using {bundle}.")
         deliver(tuned, trials, output)

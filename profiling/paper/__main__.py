@@ -43,7 +43,7 @@ EXPERIMENTS = {
 
 def main(
     dataset: Path, rendered: Path, tuned: Path, output: Path,
-    minutes: Annotated[float, typer.Option(min=0.01, help="For each run that trains.")] = 2.0,
+    minutes: Annotated[float, typer.Option(min=0.01, help="For each run that trains.")] = 1.5,
     only: Annotated[list[str] | None, typer.Option(help=", ".join(EXPERIMENTS))] = None,
 ) -> None:  # fmt: skip
     """Write OUTPUT/paper.md and paper.png. Run it again to resume."""

@@ -2,7 +2,7 @@
 
 import os
 import time
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 
 import cv2
@@ -72,7 +72,7 @@ def open_camera(path: Path, mode: Mode) -> Source:
     def reconnect() -> Connection:
         same = [d.path for d in (Device.at(path), *list_devices()) if d.identity == device.identity]
         if same:
-            yield from _frames(_open(same[0], asked, replace(mode, size=size)))
+            yield from _frames(_open(same[0], asked, mode))
 
     name = f"Camera {path}"
     return open_live(name, device.identity, _frames(capture), reconnect, frame_rate(capture))
