@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass
 from functools import cache
-from io import BytesIO
 from typing import Any
 
 import cv2
@@ -12,8 +11,6 @@ from fs6d_edge.core.arrays import Array
 
 SQUARES, SQUARE_MM = (7, 9), 25.0
 LEAST_CORNERS = 8
-_PIXELS_PER_MM = 12
-_PAGE_MM = (210, 279)  # within both A4 and Letter
 
 
 @dataclass(frozen=True)
@@ -24,20 +21,6 @@ class Corners:
 
 def board_picture(square_px: int) -> Array:
     return _board().generateImage((SQUARES[0] * square_px, SQUARES[1] * square_px))
-
-
-def board_pdf() -> bytes:
-    from PIL import Image
-
-    page = np.full(np.multiply(_PAGE_MM[::-1], _PIXELS_PER_MM), 255, np.uint8)
-    picture = board_picture(round(SQUARE_MM * _PIXELS_PER_MM))
-    top, left = np.subtract(page.shape, picture.shape) // 2
-    page[top : top + len(picture), left : left + picture.shape[1]] = picture
-    text = f"Print at 100%. The board must be {SQUARES[0] * SQUARE_MM:.0f} mm wide. Keep it flat."
-    cv2.putText(page, text, (int(left), len(page) - 170), cv2.FONT_HERSHEY_SIMPLEX, 1.6, (0,), 3)
-    file = BytesIO()
-    Image.fromarray(page > 127).save(file, "PDF", resolution=_PIXELS_PER_MM * 25.4)
-    return file.getvalue()
 
 
 def find_corners(rgb: Array) -> Corners | None:

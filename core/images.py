@@ -2,10 +2,8 @@
 
 import os
 import re
-import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from io import BytesIO
 from pathlib import Path
 
 import cv2
@@ -16,6 +14,7 @@ from fs6d_edge.core.errors import InputError, brief
 from fs6d_edge.core.files import write_bytes
 
 IMAGE_SUFFIXES = (".png", ".jpg", ".jpeg", ".bmp", ".tif", ".tiff", ".webp", ".ppm", ".pgm")
+_JPEG_START = b"\xff\xd8\xff"
 _LEAST_SIDE, MOST_PIXELS = 32, 100_000_000
 
 
@@ -50,7 +49,11 @@ def read_image(path: Path) -> Array:
         data = path.read_bytes()
     except OSError as error:
         raise InputError(f"Cannot read image {path}: {brief(error)}. Check the path.") from error
-    _refuse_huge(str(path), *_stated_size(data))
+    if data.startswith(b"\x89PNG"):  # a small one can hold a billion pixels
+        _refuse_huge(str(path), *(int.from_bytes(data[at : at + 4], "big") for at in (16, 20)))
+    # OpenCV 4 fills a JPEG that was cut short with grey. Such a file has more starts than ends.
+    if data.startswith(_JPEG_START) and data.count(b"\xff\xd9") < data.count(_JPEG_START):
+        data = b""
     with _decoders_silenced(), suppress(cv2.error):
         bgr = cv2.imdecode(np.frombuffer(data, np.uint8), cv2.IMREAD_COLOR | cv2.IMREAD_ANYDEPTH)
         if bgr is not None and bgr.dtype == np.uint16:
@@ -58,24 +61,11 @@ def read_image(path: Path) -> Array:
             bits = next(n for n in (8, 10, 12, 14, 16) if bgr.max() < 1 << n)
             bgr = (bgr // (1 << bits - 8)).astype(np.uint8)
         if bgr is not None and bgr.dtype == np.uint8:
+            _refuse_huge(str(path), bgr.shape[1], len(bgr))
             return cv2.cvtColor(bgr, cv2.COLOR_BGR2RGB)
     raise InputError(
         f"{path} is damaged, or not an 8- or 16-bit image. Save it again as PNG or JPEG."
     )
-
-
-def _stated_size(data: bytes) -> tuple[int, int]:
-    """From the header, so that a huge image is refused before it is decoded."""
-    from PIL import Image
-
-    try:
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore")
-            return Image.open(BytesIO(data)).size
-    except Image.DecompressionBombError:
-        return MOST_PIXELS, MOST_PIXELS
-    except Exception:  # whatever the damage trips, decoding will report it
-        return 0, 0
 
 
 @contextmanager

@@ -2,16 +2,18 @@
 
 import json
 from collections.abc import Callable, Mapping
-from io import BytesIO
 from pathlib import Path
 from typing import Annotated, Any
 
+import cv2
+import numpy as np
 import typer
-from PIL import Image, ImageDraw, ImageFont
 
 from fs6d_edge.cli.common import say
 from fs6d_edge.cli.main import guarded
+from fs6d_edge.core.arrays import Array
 from fs6d_edge.core.files import write_bytes
+from fs6d_edge.core.images import write_image
 
 JsonOption = Annotated[Path | None, typer.Option("--json", help="Write every figure here.")]
 ChartOption = Annotated[bool, typer.Option(help="Draw build/NAME.png, or beside the JSON file.")]
@@ -32,21 +34,23 @@ def save(
         write_bytes(json_file, json.dumps(figures, indent=1).encode())
     if bars:
         path = (json_file.parent if json_file else Path("build")) / f"{name}.png"
-        write_bytes(path, _chart(figures["hardware"], bars, unit))
+        write_image(path, _chart(figures["hardware"], bars, unit))
         say(f"Drew {path}")
 
 
-def _chart(title: str, bars: Mapping[str, float], unit: str) -> bytes:
-    """With Pillow, so that the base install can draw it."""
-    image = Image.new("RGB", (_LEFT + _BAR + 110, _ROW * (len(bars) + 2)), "white")
-    draw, font = ImageDraw.Draw(image), ImageFont.load_default(14)
-    draw.text((12, 10), title, "black", font)
+def _chart(title: str, bars: Mapping[str, float], unit: str) -> Array:
+    """With OpenCV, so that the base install can draw it."""
+    image = np.full((_ROW * (len(bars) + 2), _LEFT + _BAR + 110, 3), 255, np.uint8)
+
+    def write(text: str, x: int, y: int) -> None:
+        cv2.putText(
+            image, text, (x, y + 5), cv2.FONT_HERSHEY_SIMPLEX, 0.45, (0, 0, 0), 1, cv2.LINE_AA
+        )
+
+    write(title, 12, 18)
     for row, (label, value) in enumerate(bars.items()):
-        y, end = _ROW * (row + 2), _LEFT + _BAR * max(value, 0) / max(bars.values())
-        draw.text((_LEFT - 8, y), label, "black", font, "rm")
-        foreign = "baseline" in label or "paper" in label
-        draw.rectangle((_LEFT, y - 9, end, y + 9), "#a0a6ad" if foreign else "#2a76c6")
-        draw.text((end + 6, y), f"{value:.1f} {unit}", "black", font, "lm")
-    file = BytesIO()
-    image.save(file, "PNG")
-    return file.getvalue()
+        y, end = _ROW * (row + 2), _LEFT + round(_BAR * max(value, 0) / max(bars.values()))
+        image[y - 9 : y + 9, _LEFT:end] = (160, 166, 173) if "baseline" in label else (42, 118, 198)
+        write(label, 12, y)
+        write(f"{value:.1f} {unit}", end + 6, y)
+    return image

@@ -10,7 +10,8 @@ import typer
 
 from fs6d_edge.cli import common
 from fs6d_edge.cli import live_options as live
-from fs6d_edge.core.board import SQUARE_MM, Corners, board_pdf, find_corners
+from fs6d_edge.core.board import SQUARE_MM, Corners, find_corners
+from fs6d_edge.core.board_page import board_pdf
 from fs6d_edge.core.errors import InputError
 from fs6d_edge.core.files import write_bytes
 from fs6d_edge.runtime.camera_store import stored_path

@@ -26,7 +26,16 @@ from fs6d_edge.cli import (
 from fs6d_edge.cli.common import say
 from fs6d_edge.core.errors import Fs6dError, brief
 
-_TRAINING_PACKAGES = {"torch", "timm", "trimesh", "numba", "scipy", "onnxscript", "matplotlib"}
+_TRAINING_PACKAGES = {
+    "torch",
+    "timm",
+    "trimesh",
+    "numba",
+    "scipy",
+    "onnxscript",
+    "matplotlib",
+    "PIL",
+}
 
 app = typer.Typer(
     help="Live 6D object pose from a CAD mesh and an RGB camera.",
@@ -55,7 +64,7 @@ def main() -> None:
 
 def guarded(command: Callable[[], object]) -> None:
     # Their own messages would come before ours, and FFmpeg's repeat a URL's password.
-    cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_SILENT)
+    getattr(cv2.utils, "logging", cv2).setLogLevel(0)  # OpenCV 4.8 has it at the top
     os.environ.setdefault("OPENCV_FFMPEG_LOGLEVEL", "-8")
     log = logging.getLogger("fs6d_edge")
     log.addHandler(logging.StreamHandler())

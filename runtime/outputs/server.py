@@ -3,15 +3,16 @@
 import asyncio
 import hmac
 import ipaddress
+import mimetypes
 import threading
-from collections.abc import AsyncIterator, Iterator
+import time
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import Any
 
-from aiohttp import web
-from aiohttp.typedefs import Handler
+from tornado import httpserver, iostream, netutil, web
 
-from fs6d_edge.core.arrays import Array
 from fs6d_edge.core.detection_frame import shrink_to_width
 from fs6d_edge.core.errors import InputError, brief
 from fs6d_edge.core.images import encode_image
@@ -28,118 +29,138 @@ _HEADERS = {
     "X-Content-Type-Options": "nosniff",
     "Cache-Control": "no-store",
 }
-_STATIC = {"/page.js": "page.js", "/page.css": "page.css"}  # these hold no data, so need no token
-
-
-def is_loopback(host: str) -> bool:
-    with suppress(ValueError):
-        return ipaddress.ip_address(host).is_loopback
-    return host == "localhost"
+_WITHOUT_TOKEN = ("/page.js", "/page.css")  # they hold no data
 
 
 @contextmanager
 def serving(host: str, port: int, token: str | None) -> Iterator[tuple[Sink, str]]:
     """Yield the function that publishes a report, and the page's address."""
-    if not token and not is_loopback(host):
+    if not token and not _is_loopback(host):
         raise InputError(
             f"Serving on {host} shows the camera to the network, so it needs a token. "
             "Set FS6D_EDGE_TOKEN, or give --token."
         )
     if token and len(token) < _LEAST_TOKEN:
         raise InputError(f"The token is too easy to guess. Give {_LEAST_TOKEN} characters or more.")
-    loop = asyncio.new_event_loop()
-    site = _Site(token)
-    runner = web.AppRunner(
-        site.app, access_log=None, shutdown_timeout=0.1, handler_cancellation=True
+    try:
+        sockets = netutil.bind_sockets(port, host)
+    except OSError as error:
+        raise InputError(
+            f"Cannot serve on {host}:{port}: {brief(error)}. Give another --port or --host."
+        ) from error
+    site, loop = _Site(token), asyncio.new_event_loop()
+    address = f"http://{f'[{host}]' if ':' in host else host}:{sockets[0].getsockname()[1]}/"
+    thread = threading.Thread(
+        target=loop.run_until_complete, args=[site.serve(sockets)], daemon=True
     )
-    thread = threading.Thread(target=loop.run_forever, daemon=True)
     thread.start()
-    asyncio.run_coroutine_threadsafe(runner.setup(), loop).result()
 
     def publish(report: Report) -> None:
         site.newest = report
         loop.call_soon_threadsafe(site.wake)
 
     try:
-        try:
-            asyncio.run_coroutine_threadsafe(web.TCPSite(runner, host, port).start(), loop).result()
-        except OSError as error:
-            raise InputError(
-                f"Cannot serve on {host}:{port}: {brief(error)}. Give another --port or --host."
-            ) from error
-        yield publish, f"http://{f'[{host}]' if ':' in host else host}:{runner.addresses[0][1]}/"
+        yield publish, address
     finally:
-        asyncio.run_coroutine_threadsafe(runner.cleanup(), loop).result()
-        loop.call_soon_threadsafe(loop.stop)
+        loop.call_soon_threadsafe(site.closed.set)
         thread.join()
         loop.close()
 
 
+def _is_loopback(host: str) -> bool:
+    with suppress(ValueError):
+        return ipaddress.ip_address(host.strip("[]")).is_loopback
+    return host == "localhost"
+
+
 class _Site:
     def __init__(self, token: str | None) -> None:
+        self.token, self.changed, self.closed = token, asyncio.Event(), asyncio.Event()
         self.newest: Report | None = None
-        self._token, self._changed = token, asyncio.Event()
-        self._picture: tuple[float, bytes] = (-_PICTURE_S, b"")
-        self.app = web.Application(middlewares=[self._guard])
-        self.app.on_response_prepare.append(_add_headers)
-        self.app.add_routes(
-            [web.get("/poses", self._poses), web.get("/overlay.jpg", self._overlay)]
+        self._picture = -_PICTURE_S, b""
+
+    async def serve(self, sockets: list[Any]) -> None:
+        routes = {"/poses": _Poses, r"/overlay\.jpg": _Overlay, r"/(|page\.js|page\.css)": _File}
+        # An access log would hold the token.
+        app = web.Application(
+            [(*route, {"site": self}) for route in routes.items()], log_function=lambda _: None
         )
-        self.app.add_routes(web.get(route, _file) for route in ("/", *_STATIC))
+        server = httpserver.HTTPServer(app, max_body_size=1024)
+        server.add_sockets(sockets)
+        await self.closed.wait()
+        server.stop()
+        self.wake()
+        await server.close_all_connections()
 
     def wake(self) -> None:
-        self._changed.set()
-        self._changed = asyncio.Event()
+        self.changed.set()
+        self.changed = asyncio.Event()
 
-    @web.middleware
-    async def _guard(self, request: web.Request, handler: Handler) -> web.StreamResponse:
-        own = f"{request.scheme}://{request.host}"
+    def picture(self) -> bytes | None:
+        """However many viewers there are, one is drawn at most 15 times a second."""
+        draw, now = self.newest and self.newest.overlay, time.monotonic()
+        if draw and now - self._picture[0] >= _PICTURE_S:
+            self._picture = now, encode_image(shrink_to_width(draw(), _WIDEST), ".jpg")
+        return self._picture[1] if draw else None
+
+
+class _Guarded(web.RequestHandler):
+    def initialize(self, site: _Site) -> None:
+        self.site = site
+
+    def set_default_headers(self) -> None:
+        for name, value in _HEADERS.items():
+            self.set_header(name, value)
+
+    def prepare(self) -> None:
+        if refusal := self._refusal():
+            self.set_status(refusal[0])
+            self.finish(refusal[1])
+
+    def _refusal(self) -> tuple[int, str] | None:
+        request, token = self.request, self.site.token
+        own = f"{request.protocol}://{request.host}"
         foreign = request.headers.get("Sec-Fetch-Site") in ("cross-site", "same-site")
         if request.headers.get("Origin", own) != own or (foreign and request.path != "/"):
-            raise web.HTTPForbidden(text="Other sites' pages may not read this.")
+            return 403, "Other sites' pages may not read this."
         # Another site can point its own name at this machine, but cannot change the Host header.
-        if not self._token and not is_loopback(request.url.host or ""):
-            raise web.HTTPForbidden(text="Open this as localhost, or start it with a token.")
-        if self._token and request.path not in _STATIC:
-            bearer = request.headers.get("Authorization", "").removeprefix("Bearer ")
-            given = request.query.get("token", bearer)
-            if not hmac.compare_digest(given.encode(errors="replace"), self._token.encode()):
-                raise web.HTTPUnauthorized(text="Add ?token=YOUR_TOKEN to the address.")
-        return await handler(request)
+        if not token and not _is_loopback(request.host_name):
+            return 403, "Open this as localhost, or start it with a token."
+        if token and request.path not in _WITHOUT_TOKEN:
+            bearer = request.headers.get("Authorization", "").removeprefix("Bearer ").encode()
+            if not hmac.compare_digest(
+                request.query_arguments.get("token", [bearer])[0], token.encode()
+            ):
+                return 401, "Add ?token=YOUR_TOKEN to the address."
+        return None
 
-    async def _reports(self) -> AsyncIterator[Report]:
+
+class _Poses(_Guarded):
+    async def get(self) -> None:
+        self.set_header("Content-Type", "application/x-ndjson")
         sent = None
-        while True:
-            while self.newest is None or self.newest is sent:
-                await self._changed.wait()
-            yield (sent := self.newest)
-
-    async def _poses(self, request: web.Request) -> web.StreamResponse:
-        response = web.StreamResponse(headers={"Content-Type": "application/x-ndjson"})
-        await response.prepare(request)
-        with suppress(ConnectionError):
-            async for report in self._reports():
+        with suppress(iostream.StreamClosedError):
+            await self.flush()
+            while not self.site.closed.is_set():
+                if (report := self.site.newest) is None or report is sent:
+                    await self.site.changed.wait()
+                    continue
                 stages = {name: round(ms, 2) for name, ms in report.stage_ms.items()}
-                await response.write(f"{as_json(report, stage_ms=stages)}\n".encode())
-        return response
-
-    async def _overlay(self, _: web.Request) -> web.Response:
-        """However many viewers there are, a picture is drawn at most 15 times a second."""
-        draw, now = self.newest and self.newest.overlay, asyncio.get_running_loop().time()
-        if not draw:
-            return web.Response(status=204)
-        if now - self._picture[0] >= _PICTURE_S:
-            self._picture = now, _jpeg(draw())
-        return web.Response(body=self._picture[1], content_type="image/jpeg")
+                self.write(f"{as_json(sent := report, stage_ms=stages)}\n")
+                await self.flush()
 
 
-def _jpeg(rgb: Array) -> bytes:
-    return encode_image(shrink_to_width(rgb, _WIDEST), ".jpg")
+class _Overlay(_Guarded):
+    def get(self) -> None:
+        if picture := self.site.picture():
+            self.set_header("Content-Type", "image/jpeg")
+            self.write(picture)
+        else:
+            self.set_status(204)
 
 
-async def _file(request: web.Request) -> web.FileResponse:
-    return web.FileResponse(_PAGE / _STATIC.get(request.path, "index.html"))
-
-
-async def _add_headers(_: web.Request, response: web.StreamResponse) -> None:
-    response.headers.update(_HEADERS)
+class _File(_Guarded):
+    def get(self, name: str) -> None:
+        path = _PAGE / (name or "index.html")
+        self.set_header("Content-Type", str(mimetypes.guess_type(path)[0]))
+        self.write(path.read_bytes())

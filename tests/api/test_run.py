@@ -99,6 +99,8 @@ def test_extrinsics_add_each_pose_in_the_robots_frame(cli, tmp_path, clip):
     ],
 )
 def test_bad_input_gives_one_line_and_no_output(cli, tmp_path, clip, command, cause):
+    if command.startswith(("onboard", "eval", "inspect")):
+        pytest.importorskip("trimesh")
     (tmp_path / "empty").mkdir()
     files = {
         "good.png": encode_image(clip[0], ".png"),

@@ -100,6 +100,7 @@ class Run:
         for line in self.process.stdout:
             self.lines.append(json.loads(line) | {"came": time.time()})
             self._queue.put(self.lines[-1])
+        self._queue.put(None)
 
     def wait_for(self, wanted, seconds=30):
         """The first line from now on that is `wanted`."""
@@ -108,6 +109,8 @@ class Run:
             try:
                 line = self._queue.get(timeout=left)
             except queue.Empty:
+                break
+            if line is None:
                 break
             if line["came"] >= since and wanted(line):
                 return line

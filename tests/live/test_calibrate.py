@@ -1,10 +1,13 @@
+import shutil
+import subprocess
 import threading
 
 import numpy as np
 import pytest
 
 from fs6d_edge import Camera
-from fs6d_edge.core.images import write_image
+from fs6d_edge.core.board import find_corners
+from fs6d_edge.core.images import read_image, write_image
 from tests.rendering.board import LENS, calibration_views
 
 
@@ -66,5 +69,11 @@ def test_live_views_are_stored_where_run_finds_them(cli, serve, run, views, clip
 
 def test_the_board_is_a_page_at_its_true_size(cli, tmp_path):
     cli("calibrate", "--board", "board.pdf")
-    assert b"/MediaBox [ 0 0 595.27" in (tmp_path / "board.pdf").read_bytes()  # 210 mm
+    assert b"/MediaBox[0 0 595.28" in (tmp_path / "board.pdf").read_bytes()  # 210 mm
     assert "already exists" in cli("calibrate", "--board", "board.pdf", status=1).stderr
+    if not shutil.which("pdftoppm"):
+        pytest.skip("needs poppler-utils to draw the page")
+    subprocess.run(["pdftoppm", "-png", "-r", "127", "board.pdf", "page"], cwd=tmp_path, check=True)
+    corners = find_corners(read_image(tmp_path / "page-1.png"))
+    assert len(corners.pixels) == 48
+    assert np.ptp(corners.pixels, axis=0) / 5 == pytest.approx([125, 175], abs=0.3)  # mm

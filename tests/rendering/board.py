@@ -12,7 +12,6 @@ import numpy as np
 
 from fs6d_edge import Camera
 from fs6d_edge.core.board import SQUARE_MM, SQUARES, board_picture
-from fs6d_edge.synthesis import paper_solid
 from tests.rendering.clip import desk
 
 LENS = Camera(700, 705, 326, 233, (-0.18, 0.06, 0.001, -0.002, 0), 640, 480)
@@ -87,6 +86,7 @@ def calibration_views(count, most_tilt=0.75, spread=1.0, seed=0):
 
 def part_on_board(frames, moved_at=None, sweep=2 * np.pi):
     """Frames through LENS, and the object's true poses. Every tenth frame is badly blurred."""
+    from fs6d_edge.synthesis import paper_solid
     from tests.rendering.renderer import Renderer
 
     rng, rays, mesh = np.random.default_rng(0), ideal_rays(LENS, 1), paper_solid.mesh()
