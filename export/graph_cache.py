@@ -26,7 +26,7 @@ def cached_for_cpu(bundle: Bundle, precision: Precision) -> dict[str, Path | byt
         digest.update(data)
     key = digest.hexdigest()[:24]
     with suppress(OSError):
-        whole = filter(_is_whole, folder.glob(f"{key}-*.onnx"))
+        whole = filter(_is_whole, sorted(folder.glob(f"{key}-*.onnx")))
         found: dict[str, Path | bytes] = {path.name.split("-")[1]: path for path in whole}
         if len(found) == _PIECES:
             return found

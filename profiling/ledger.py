@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from onnxruntime.datasets import get_example
 
 from fs6d_edge import PoseEstimator
 from fs6d_edge.backends import BackendName, gpu_name
@@ -49,6 +50,8 @@ def measure(
         free = cuda.call("cudaMemGetInfo") / 1e6 if cuda else 0.0
         return np.array([resident_mb(), -free])
 
+    # The first session also starts ONNX Runtime itself, which is no module's cost.
+    onnx_cpu.open_session("example", Path(get_example("sigmoid.onnx")), "CPUExecutionProvider")
     pictures = sum(rgb.nbytes for rgb in load.frames) / 1e6
     rows, first = defaultdict[str, Array](lambda: np.zeros(2)), reading()
     origin = np.array([pictures, first[1]])

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any, get_args
 
 from fs6d_edge import DEMO_BUNDLE
-from fs6d_edge.backends import BackendName
+from fs6d_edge.backends import BackendName, open_backend
 from fs6d_edge.cli import common
 from fs6d_edge.core.bundle import Bundle
 from fs6d_edge.core.errors import BackendError, InputError
@@ -53,7 +53,6 @@ def main(
     loaded, measured = Bundle.load(bundle), dict[str, Any]()
     codebook = sum(array.nbytes for array in loaded.arrays("codebook").values())
     figures: dict[str, Any] = {
-        "peak_rss_mb": _peak_of_run(bundle, backend, precision),
         "codebook_mb": round(codebook / len(loaded.parts) / 1e6, 2),
         "baseline_rss_mb": None,
         "hardware": describe_machine(),
@@ -63,11 +62,13 @@ def main(
     for one in (precision,) if precision else get_args(Precision):
         frames = 20_000 if full and not measured else 40
         try:
+            _apart(_fill_caches, bundle, backend, one)
             measured[one] = _apart(_modules, bundle, backend, one, frames)
         except BackendError as error:
             if precision:
                 raise
             common.say(f"No {one}: {error}")
+    figures["peak_rss_mb"] = _peak_of_run(bundle, backend, precision)
     if importlib.util.find_spec("torch") and importlib.util.find_spec("timm"):
         figures["baseline_rss_mb"] = _apart(_baseline, bundle)
     _print(figures)
@@ -78,6 +79,10 @@ def main(
 def _apart(function: Callable[..., Any], *arguments: Any) -> Any:
     with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
         return pool.submit(function, *arguments).result()
+
+
+def _fill_caches(bundle: Path, backend: BackendName, precision: Precision) -> None:
+    open_backend(Bundle.load(bundle), backend, precision)
 
 
 def _modules(bundle: Path, backend: BackendName, precision: Precision, frames: int) -> Any:
@@ -123,7 +128,7 @@ def _print(figures: dict[str, Any]) -> None:
         for row in (*ledger.ROWS, "total")
     )
     common.print_table(["MB", *columns, "paper"], rows)
-    print(f"\nPeak resident memory of run: {figures['peak_rss_mb']} MB")
+    print(f"\nPeak resident memory of run, caches warm: {figures['peak_rss_mb']} MB")
     print(f"Codebook as stored: {figures['codebook_mb']} MB an object")
     if figures["baseline_rss_mb"]:
         print(

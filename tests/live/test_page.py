@@ -51,7 +51,7 @@ def test_the_page_shows_the_live_run_and_then_its_loss(browser, serve, run, clip
     server, port = serve("http", clip[10]), free_port()
     poses = run("--camera", server.url, "--intrinsics", INTRINSICS, "--serve", "--port", port)
     poses.wait_for(lambda line: line["poses"])
-    page = browser.new_page(viewport={"width": 1100, "height": 560})
+    page = browser.new_page(viewport={"width": 1160, "height": 560})
     page.goto(f"http://localhost:{port}/")
     page.locator("#poses td", has_text="demo").wait_for()
     page.locator("#overlay[src]").wait_for()
