@@ -98,10 +98,12 @@ def _plot(tables: dict[str, dict[str, Row]], path: Path) -> None:
             ]
             style = "x--" if measure.startswith("paper") else "o-"
             axes.plot(list(table), values, style, label=measure)  # type: ignore[arg-type]
-        if not shown[0].endswith("%"):
+        if shown[0].endswith("%"):  # a frame or two must not look like a trend
+            axes.set_ylim(min(axes.get_ylim()[0], 80), 101)
+        else:
             axes.set_yscale("log")
         if max(map(len, table)) > 12:
-            axes.tick_params("x", labelrotation=25, labelsize=7)
+            axes.set_xticks(range(len(table)), table, rotation=25, size=7, ha="right")
         axes.legend(fontsize=7)
     with atomic(path) as scratch:
         figure.savefig(scratch, dpi=80)

@@ -1,6 +1,7 @@
 """ONNX Runtime on the CPU."""
 
 from collections.abc import Mapping, Sequence
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +14,7 @@ from fs6d_edge.core.threads import usable_cores
 
 # The networks are too small to keep more threads busy.
 _MOST_THREADS = 4
+_CPU_INFO = Path("/proc/cpuinfo")
 
 
 def open_session(
@@ -23,8 +25,8 @@ def open_session(
     settings = onnxruntime.SessionOptions()
     for axis, size in (sizes or {}).items():
         settings.add_free_dimension_override_by_name(axis, size)
-    # Without VNNI, x86 sums of unsigned and signed bytes would saturate.
-    settings.add_session_config_entry("session.x64quantprecision", "1")
+    # Without VNNI, x86 sums of unsigned and signed bytes saturate. With it, the cure is only slow.
+    settings.add_session_config_entry("session.x64quantprecision", "0" if _has_vnni() else "1")
     settings.log_severity_level = 4
     settings.intra_op_num_threads = min(usable_cores(), _MOST_THREADS)
     # Each graph has its own threads, which would go on spinning while the next graph runs.
@@ -37,6 +39,11 @@ def open_session(
         raise BackendError(
             f"ONNX Runtime cannot load the {name} graph on {provider}: {brief(error)}"
         ) from error
+
+
+@cache
+def _has_vnni() -> bool:
+    return _CPU_INFO.exists() and "vnni" in _CPU_INFO.read_text()
 
 
 def codebook_at(codebook: Mapping[str, Array], precision: Precision) -> dict[str, Array]:

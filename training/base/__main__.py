@@ -14,10 +14,10 @@ from fs6d_edge.training.hardware import tune_process
 from fs6d_edge.training.job import train_network
 from fs6d_edge.training.start import BASE_WEIGHTS, Start
 
-_SHAPES, _DETECTOR_SHARE = 600, 0.31
+_SHAPES, _DETECTOR_SHARE = 600, 0.29
 
 
-def main(checkpoints: Path, minutes: float = 45.0, output: Path = BASE_WEIGHTS) -> None:
+def main(checkpoints: Path, minutes: float = 48.0, output: Path = BASE_WEIGHTS) -> None:
     tune_process()
     shapes = procedural_subjects(_SHAPES, seed=0)
     shapes[:NAMED_SHAPES] = [replace(shape, weight=12.0) for shape in shapes[:NAMED_SHAPES]]
