@@ -36,7 +36,9 @@ def write_all(folder: Path) -> None:
                 add(rgb)
         for n in range(18):
             shift = np.array([0.1 * (n % 3 - 1), 0.07 * (n // 3 % 3 - 1), 0.35])
-            picture = _board(lens.for_frame(640 * scale, 480 * scale), roll(n * 2.4) @ _orbit(n), shift)
+            picture = _board(
+                lens.for_frame(640 * scale, 480 * scale), roll(n * 2.4) @ _orbit(n), shift
+            )
             write_image(folder / f"{name}-board/{n}.jpg", picture)
         _write_film(folder / f"{name}-film", lens, 40 if name == "small" else 200)
         trimesh.creation.icosphere(level).apply_scale((20, 30, 50)).export(folder / f"{name}.stl")
