@@ -55,7 +55,7 @@ def render_bank(
     """Views from all round, at log-uniform distances given in diameters."""
     rasteriser, spin = Rasteriser(mesh), np.linalg.qr(rng.normal(size=(3, 3)))[0]
     spin *= np.linalg.det(spin)
-    drawn = np.exp(rng.uniform(np.log(distances[0]), np.log(distances[1]), count))
+    drawn = np.exp(rng.uniform(np.log(distances[0]), np.log(distances[1]), count)).tolist()
     rotations = sphere_views(count) @ spin
     spread = in_threads if count > _FEW else map
     return list(

@@ -6,6 +6,7 @@ from fs6d_edge.codebooks.codebook import compress
 from fs6d_edge.core.bundle import Bundle
 from fs6d_edge.core.graphs import GRAPHS
 from fs6d_edge.synthesis.templates import render_templates
+from tests.helpers import FEW_TRIALS
 
 
 def test_pca_keeps_what_has_few_dimensions():
@@ -31,7 +32,17 @@ def test_a_new_view_retrieves_a_neighbour_and_its_map(demo):
 
 
 def test_rebuilding_keeps_the_graphs_and_the_poses(cli, tmp_path, demo, camera, clip, estimator):
-    done = cli("codebook", demo.source, "--views", 500, "--dims", 32, "-o", "small.fs6d")
+    done = cli(
+        "codebook",
+        demo.source,
+        "--views",
+        500,
+        "--dims",
+        32,
+        "-o",
+        "small.fs6d",
+        prelude=FEW_TRIALS,
+    )
     assert done.stdout.splitlines()[-1].split()[:3] == ["demo", "500", "32"]
     small = Bundle.load(tmp_path / "small.fs6d")
     assert all(small.graph(name) == demo.graph(name) for name in GRAPHS)
