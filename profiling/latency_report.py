@@ -1,8 +1,7 @@
 """Time from a frame in memory to its poses: python profiling/latency_report.py --help"""
 
-import importlib.util
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -45,15 +44,16 @@ def main(
     }
     figures |= {"baseline_ms": None, "hardware": hardware, "workload": load.describe()} | modes
     rows = {f"{n}: {stage}": ms for n, mode in modes.items() for stage, ms in mode["ms"].items()}
-    figures["graphs"] = _pose_graphs(Bundle.load(bundle), backend, precision)
+    loaded = Bundle.load(bundle)
+    figures["graphs"] = _pose_graphs(loaded, backend, precision)
     rows |= {f"one crop: {name}": ms for name, ms in figures["graphs"].items()}
     if full:
         figures["sweeps"] = sweeps.latency(bundle, load, backend, precision)
     # Last, since PyTorch's threads would slow what follows.
-    if importlib.util.find_spec("torch") and importlib.util.find_spec("timm"):
+    if workloads.has_networks():
         from fs6d_edge.profiling.baseline import Baseline
 
-        baseline = Baseline(Bundle.load(bundle), load.camera)
+        baseline = Baseline(loaded, load.camera)
         rows["baseline: whole frame"] = _summary(
             workloads.timed(baseline.estimate, load.frames, _SECONDS)
         )
@@ -92,16 +92,10 @@ def _pose_graphs(
 ) -> dict[str, dict[str, float]]:
     """The networks stage, by prefixes of its chain, since the graphs share work."""
     backend, (graphs, _), table = open_backend(bundle, name, precision), LOCATING, {}
-    index, crops = np.zeros(1, np.int32), [bundle.arrays("portraits")["crops"][:1]] * 4
     for count, last in enumerate(graphs, 1):
         wanted = [GRAPHS[graph].outputs[-1] for graph in graphs[:count]]
-
-        def run(
-            crop: Array, chain: Sequence[str] = graphs[:count], wanted: list[str] = wanted
-        ) -> None:
-            backend.run(chain, {"crops": crop, "object_index": index}, wanted)
-
-        table[f"up to {last}"] = _summary(workloads.timed(run, crops, 0.7))
+        times = workloads.timed_on_a_crop(backend, bundle, graphs[:count], wanted, 0.7)
+        table[f"up to {last}"] = _summary(times)
     return table
 
 

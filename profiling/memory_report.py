@@ -1,6 +1,5 @@
 """Measured memory for each module: python profiling/memory_report.py --help"""
 
-import importlib.util
 import multiprocessing
 import subprocess
 import sys
@@ -69,7 +68,7 @@ def main(
                 raise
             common.say(f"No {one}: {error}")
     figures["peak_rss_mb"] = _peak_of_run(bundle, backend, precision)
-    if importlib.util.find_spec("torch") and importlib.util.find_spec("timm"):
+    if workloads.has_networks():
         figures["baseline_rss_mb"] = _apart(_baseline, bundle)
     _print(figures)
     bars = {f"{p}: {row}": mb for p, m in measured.items() for row, mb in m["host_mb"].items()}

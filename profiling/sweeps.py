@@ -1,6 +1,5 @@
 """Time and memory against objects, instances, resolution and codebook size."""
 
-import importlib.util
 import statistics
 import tempfile
 from collections.abc import Iterator
@@ -14,7 +13,7 @@ from fs6d_edge.backends import BackendName
 from fs6d_edge.core.bundle import Bundle
 from fs6d_edge.core.graphs import Precision
 from fs6d_edge.profiling.ledger import resident_mb
-from fs6d_edge.profiling.workloads import Workload, pasted, timed
+from fs6d_edge.profiling.workloads import Workload, has_networks, pasted, timed
 
 Case = tuple[str, str, Bundle, Workload]  # the sweep, and the point in it
 
@@ -48,7 +47,7 @@ def _cases(bundle: Bundle, load: Workload) -> Iterator[Case]:
         yield "resolution", f"{width}×{height}", bundle, base.resized(width, height)
     for views in (500, 4000, 16000):
         yield "codebook views", str(views), _with_views(bundle, views), load
-    if importlib.util.find_spec("torch"):
+    if has_networks():
         for count in sorted({max(n, len(bundle.parts)) for n in (1, 8, 30)}):
             yield "objects in the bundle", str(count), _with_objects(bundle, count), load
 

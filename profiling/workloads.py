@@ -1,5 +1,6 @@
 """Frames to time a bundle on."""
 
+import importlib.util
 import itertools
 import math
 import time
@@ -16,6 +17,7 @@ from fs6d_edge.core.camera import Camera
 from fs6d_edge.core.crop import TEMPLATE_GREY
 from fs6d_edge.core.errors import InputError
 from fs6d_edge.estimator import DEMO_BUNDLE
+from fs6d_edge.runtime.backends.base import Backend
 from fs6d_edge.runtime.sources import open_source
 
 DEMO_CLIP, DEMO_CAMERA = (DEMO_BUNDLE.with_name(name) for name in ("clip.mp4", "camera.yaml"))
@@ -92,3 +94,20 @@ def timed(work: Callable[[Array], object], frames: list[Array], seconds: float) 
         if start > end and len(times) >= 5:
             break
     return times
+
+
+def timed_on_a_crop(
+    backend: Backend, bundle: Bundle, graphs: Sequence[str], wanted: Sequence[str], seconds: float
+) -> list[float]:
+    """Milliseconds for each run of `graphs` on the first object's portrait."""
+    index, crops = np.zeros(1, np.int32), [bundle.arrays("portraits")["crops"][:1]] * 4
+    return timed(
+        lambda crop: backend.run(graphs, {"crops": crop, "object_index": index}, wanted),
+        crops,
+        seconds,
+    )
+
+
+def has_networks() -> bool:
+    """Whether the PyTorch networks can be built, which the base install cannot do."""
+    return all(importlib.util.find_spec(name) for name in ("torch", "timm"))

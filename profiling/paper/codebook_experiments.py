@@ -4,15 +4,12 @@ import statistics
 import time
 from functools import cache
 
-import numpy as np
-
 from fs6d_edge.codebooks.codebook import VIEWS, Encoded, as_codebook, encode_views
-from fs6d_edge.core.arrays import Array
 from fs6d_edge.core.bundle import Bundle
 from fs6d_edge.export.precision import graphs_at
 from fs6d_edge.export.reference import load_network
 from fs6d_edge.profiling.paper.study import Row, Study, within
-from fs6d_edge.profiling.workloads import timed
+from fs6d_edge.profiling.workloads import timed_on_a_crop
 from fs6d_edge.runtime.backends.onnx_cpu import OnnxCpuBackend
 from fs6d_edge.training.assembly import with_codebook
 from fs6d_edge.training.encoding import as_encoder
@@ -31,12 +28,7 @@ def views(study: Study, count: int) -> Row:
     start = time.perf_counter()
     bundle = with_codebook(study.tuned, count)
     seconds, backend = time.perf_counter() - start, _retrieval_alone(bundle)
-    index, crops = np.zeros(1, np.int32), [bundle.arrays("portraits")["crops"][:1]] * 4
-
-    def retrieve(crop: Array) -> None:
-        backend.run(("retrieval",), {"crops": crop, "object_index": index}, ("candidates",))
-
-    times = timed(retrieve, crops, 0.5)
+    times = timed_on_a_crop(backend, bundle, ("retrieval",), ("candidates",), 0.5)
     paper = _PAPER_VIEWS[count]
     return {
         "viewpoint, %": within(study.angles(bundle)["viewpoint"]), "paper's viewpoint, %": paper[0],
