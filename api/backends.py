@@ -95,7 +95,10 @@ def _start_cuda(bundle: Bundle, precision: Precision) -> Backend:
     require_provider()
     if precision == "int8":
         raise BackendError("ONNX Runtime has no INT8 kernels for CUDA. Use tensorrt, or fp16.")
-    return OnnxCudaBackend(graphs_for_gpu(bundle, precision), precision, bundle.arrays("codebook"))
+    from fs6d_edge.export.precision import graphs_for_cuda_provider  # onnx is slow to import
+
+    graphs = graphs_for_cuda_provider(bundle, precision)
+    return OnnxCudaBackend(graphs, precision, bundle.arrays("codebook"))
 
 
 _GPU_BACKENDS: dict[str, Callable[[Bundle, Precision], Backend]] = {

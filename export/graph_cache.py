@@ -10,7 +10,7 @@ from fs6d_edge.core.errors import InputError
 from fs6d_edge.core.files import user_folder, write_bytes
 from fs6d_edge.core.graphs import GRAPHS, Precision
 
-_DERIVERS = ("precision.py", "int8.py", "sharing.py")
+_DERIVERS = ("precision.py", "int8.py", "sharing.py", "gpu_rewrites.py")
 _PIECES = len(GRAPHS) + 1  # translation is cut in two
 _MOST_FILES = 20 * _PIECES
 

@@ -1,7 +1,9 @@
-"""INT8 graphs from FP32 ones and recorded activation ranges, without torch.
+"""INT8 graphs from floating-point ones and recorded activation ranges, without torch.
 
-TensorRT takes only signed, symmetric Q/DQ and fuses from each convolution's input. ONNX Runtime's
-CPU kernels are fast only with unsigned activations, and need a convolution's output quantised too.
+TensorRT takes only signed, symmetric Q/DQ and fuses from each convolution's input. Its form is made
+from an FP16 graph, since a scale's type is that of the layers around it. ONNX Runtime's CPU kernels
+are fast only with unsigned activations, and need a convolution's output quantised too. Their form
+is made from an FP32 graph.
 """
 
 import re
@@ -17,14 +19,20 @@ from fs6d_edge.core.graphs import Form
 
 # The layers nearest each output stay in float: an outline is read to a fraction of a pixel.
 _QUANTISED = re.compile(r"net\.(trunk|encoder|middle|context|merge\.0|viewpoint\.local)")
-_MOVES_VALUES, _MIXES_VALUES = ("MaxPool", "Resize"), ("Add", "Concat")
+_MOVES_VALUES = ("MaxPool", "Resize")
+_MIXES_VALUES = ("Add", "Concat")
+# A smaller FP16 number is subnormal: it has few digits, and its reciprocal can overflow.
+_LEAST_FP16_SCALE = float(np.finfo(np.float16).smallest_normal)
+
+Ranges = Mapping[str, Sequence[float]]
 
 
-def quantise(model: onnx.ModelProto, ranges: Mapping[str, Sequence[float]], form: Form) -> None:
+def quantise(model: onnx.ModelProto, ranges: Ranges, form: Form) -> None:
+    """Put Q/DQ nodes around the chosen convolutions of `model`."""
     graph = model.graph
     constants = {tensor.name: numpy_helper.to_array(tensor) for tensor in graph.initializer}
     nodes = _fold_batch_norms(list(graph.node), constants)
-    spans = _activations(nodes, ranges, form)
+    spans = (_tensorrt_activations if form == "tensorrt" else _cpu_activations)(nodes, ranges)
     rewritten: list[NodeProto] = []
     for node in nodes:
         if _is_quantised(node):
@@ -48,66 +56,99 @@ def _is_quantised(node: NodeProto) -> bool:
 
 
 def _fold_batch_norms(nodes: list[NodeProto], constants: dict[str, Array]) -> list[NodeProto]:
-    """In these networks each follows a convolution that has no bias."""
-    makers = {node.output[0]: node for node in nodes}
-    for norm in (node for node in nodes if node.op_type == "BatchNormalization"):
-        conv, (gain, shift, mean, variance) = (
-            makers[norm.input[0]],
-            (constants[name] for name in norm.input[1:]),
-        )
-        epsilon = next((a.f for a in norm.attribute if a.name == "epsilon"), 1e-5)
-        gain = gain / np.sqrt(np.add(variance, epsilon))
-        constants[conv.input[1]] = constants[conv.input[1]] * gain[:, None, None, None]
-        constants[norm.input[2]] = shift - mean * gain
-        conv.input[2:], conv.output[0] = [norm.input[2]], norm.output[0]
-    return [node for node in nodes if node.op_type != "BatchNormalization"]
-
-
-def _activations(
-    nodes: list[NodeProto], ranges: Mapping[str, Sequence[float]], form: Form
-) -> dict[str, Sequence[float]]:
-    """The tensors to quantise, with their ranges."""
+    """The nodes, less each BatchNorm that could become part of the convolution before it."""
     readers = Counter(name for node in nodes for name in node.input)
-    rectified = {n.input[0]: n.output[0] for n in nodes if n.op_type == "Relu"}
+    convolutions = {node.output[0]: node for node in nodes if node.op_type == "Conv"}
+    kept = []
+    for node in nodes:
+        convolution = None
+        if node.op_type == "BatchNormalization" and readers[node.input[0]] == 1:
+            convolution = convolutions.get(node.input[0])
+        if convolution is None:
+            kept.append(node)
+        else:
+            _fold(node, convolution, constants)
+    return kept
+
+
+def _fold(norm: NodeProto, convolution: NodeProto, constants: dict[str, Array]) -> None:
+    gain, shift, mean, variance = (constants[name].astype(np.float32) for name in norm.input[1:])
+    epsilon = next((a.f for a in norm.attribute if a.name == "epsilon"), 1e-5)
+    gain = gain / np.sqrt(np.add(variance, epsilon))
+    weights = constants[convolution.input[1]]
+    bias = constants[convolution.input[2]] if any(convolution.input[2:]) else 0
+    constants[convolution.input[1]] = (weights.T * gain).T.astype(weights.dtype)
+    constants[norm.input[2]] = (shift + (bias - mean) * gain).astype(weights.dtype)
+    convolution.input[2:] = [norm.input[2]]
+    convolution.output[0] = norm.output[0]
+
+
+def _tensorrt_activations(nodes: list[NodeProto], ranges: Ranges) -> dict[str, Sequence[float]]:
+    """Each chosen convolution's input, and the skip input of an Add that follows one.
+
+    With the skip in INT8, TensorRT fuses the convolution, the Add and what comes next.
+    """
+    names = [node.input[0] for node in nodes if _is_quantised(node)]
+    results = {node.output[0] for node in nodes if _is_quantised(node)}
+    depths: Counter[str] = Counter()  # the most convolutions on a path to each tensor
+    for node in nodes:
+        depth = max((depths[name] for name in node.input), default=0) + (node.op_type == "Conv")
+        depths.update(dict.fromkeys(node.output, depth))
+        if node.op_type == "Add":
+            skip, branch = sorted(node.input, key=depths.__getitem__)
+            if branch in results and skip in ranges:
+                names.append(skip)
+    return {name: ranges[name] for name in names}
+
+
+def _cpu_activations(nodes: list[NodeProto], ranges: Ranges) -> dict[str, Sequence[float]]:
+    """Each chosen convolution's input and output, and all that lies between two of them."""
+    readers = Counter(name for node in nodes for name in node.input)
+    rectified = {node.input[0]: node.output[0] for node in nodes if node.op_type == "Relu"}
     spans: dict[str, Sequence[float]] = {}
     for node in nodes:
         made = node.output[0]
         result = rectified.get(made, made) if readers[made] == 1 else made
         if _is_quantised(node):
             spans.setdefault(node.input[0], ranges[node.input[0]])
-        if form == "tensorrt":
-            continue
-        if node.op_type in _MOVES_VALUES and node.input[0] in spans:
+            spans[result] = ranges[result]
+        elif node.op_type in _MOVES_VALUES and node.input[0] in spans:
             spans[made] = spans[node.input[0]]
-        elif _is_quantised(node) or (
-            node.op_type in _MIXES_VALUES and spans.keys() >= {*node.input}
-        ):
+        elif node.op_type in _MIXES_VALUES and spans.keys() >= {*node.input}:
             spans[result] = ranges[result]
     return spans
 
 
 def _grid(span: Sequence[float], form: Form) -> tuple[Array, Array]:
-    """Scale and zero point."""
-    low, high = min(span[0], 0.0), max(span[1], 1e-6)
+    """An activation's scale and zero point."""
+    low = min(span[0], 0.0)
+    high = max(span[1], 1e-6)
     if form == "tensorrt":
-        return np.array(max(-low, high) / 127, np.float32), np.array(0, np.int8)
+        return _fp16_scale(np.array(max(-low, high))), np.array(0, np.int8)
     scale = (high - low) / 255
     return np.array(scale, np.float32), np.array(round(-low / scale), np.uint8)
 
 
+def _fp16_scale(greatest: Array) -> Array:
+    return np.array(np.maximum(greatest / 127, _LEAST_FP16_SCALE), np.float16)
+
+
 def _dequantised_weights(
-    conv: NodeProto, constants: dict[str, Array], span: Sequence[float], form: Form
+    convolution: NodeProto, constants: dict[str, Array], span: Sequence[float], form: Form
 ) -> list[NodeProto]:
     """For each output channel. TensorRT takes no INT32 bias, and the CPU kernel no other."""
-    scale = np.abs(constants[conv.input[1]]).max((1, 2, 3)).clip(1e-4) / np.float32(127)
-    grids: list[tuple[Array, type]] = [(scale, np.int8)]
-    if form == "cpu":
-        grids.append((scale * _grid(span, form)[0], np.int32))
+    weights = constants[convolution.input[1]].astype(np.float32)
+    greatest = np.abs(weights).reshape(len(weights), -1).max(1)
+    grids: list[tuple[Array, type]]
+    if form == "tensorrt":
+        grids = [(_fp16_scale(greatest), np.int8)]
+    else:
+        scale = greatest.clip(1e-4) / np.float32(127)
+        grids = [(scale, np.int8), (scale * _grid(span, form)[0], np.int32)]
     nodes = []
-    for name, (step, dtype) in zip(conv.input[1:], grids, strict=False):
+    for name, (step, dtype) in zip(convolution.input[1:], grids, strict=False):
         stored = [f"{name}.q", f"{name}.scale", f"{name}.zero"]
-        values: Array = np.rint(constants[name].T / step).T.astype(dtype)
+        values: Array = np.rint(constants.pop(name).astype(np.float32).T / step).T.astype(dtype)
         constants.update(zip(stored, (values, step, np.zeros(len(step), dtype)), strict=True))
         nodes.append(helper.make_node("DequantizeLinear", stored, [name], axis=0))
-        del constants[name]
     return nodes

@@ -1,5 +1,8 @@
 """A bundle's FP16 graphs in the precision asked for, without torch."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 import numpy as np
 import onnx
 from google.protobuf.message import DecodeError
@@ -9,46 +12,81 @@ from onnx.shape_inference import InferenceError
 from fs6d_edge.core.bundle import Bundle
 from fs6d_edge.core.errors import BundleError, brief
 from fs6d_edge.core.graphs import GRAPHS, Form, Precision
+from fs6d_edge.export import gpu_rewrites
 from fs6d_edge.export.int8 import quantise
 from fs6d_edge.export.sharing import share_encoder, split_off
 from fs6d_edge.runtime.backends.onnx_cpu import OnnxCpuBackend
 
+_ENCODING = ("translation", "retrieval")  # the graphs that start with the encoder
+
 
 def on_cpu(bundle: Bundle, precision: Precision, form: Form = "cpu") -> OnnxCpuBackend:
+    """A CPU backend that runs the graphs as `form`'s runtime would be given them."""
     graphs = graphs_at(bundle, precision, form, shared=form == "cpu")
+    if precision == "int8" and form == "tensorrt":
+        # ONNX Runtime would quantise each bias with a product of FP16 scales, which underflows.
+        graphs = {name: widened(graph) for name, graph in graphs.items()}
     return OnnxCpuBackend(graphs, precision, bundle.arrays("codebook"))
 
 
 def graphs_at(
     bundle: Bundle, precision: Precision, form: Form = "tensorrt", shared: bool = False
 ) -> dict[str, bytes]:
-    """`form` is of INT8. With `shared`, the graphs are cut for a CPU: see export.sharing."""
-    try:
-        return _derive(bundle, precision, form, shared)
-    except (LookupError, ValueError, TypeError, InferenceError) as error:
-        raise BundleError(
-            f"The graphs in {bundle.source} are damaged ({brief(error)}). Copy the bundle again."
-        ) from error
-
-
-def _derive(bundle: Bundle, precision: Precision, form: Form, shared: bool) -> dict[str, bytes]:
-    """One graph at a time, to keep the peak of memory low."""
+    """Each graph by name, for `form`'s runtime. With `shared`, they are cut: see export.sharing."""
     derived: dict[str, bytes] = {}
-    pair = ["translation", "retrieval"]
-    for names in (pair, *([name] for name in GRAPHS if name not in pair)):
-        models = [read_graph(bundle, name) for name in names]
-        if shared and names is pair:
-            share_encoder(*models)
-        for name in names:
-            model = models.pop(0)
-            if precision != "fp16":
-                widen(model)
-            if precision == "int8":
-                quantise(model, bundle.notes["activation_ranges"][name], form)
+    with _noticing_damage(bundle):
+        for name, model in _stored_graphs(bundle, shared):
+            _convert(model, bundle, name, precision, form)
             if shared and name == "translation":
                 derived["regressor"] = split_off(model, "translation_code").SerializeToString()
             derived[name] = model.SerializeToString()
     return dict(sorted(derived.items()))
+
+
+def graphs_for_cuda_provider(bundle: Bundle, precision: Precision) -> dict[str, bytes]:
+    """Each graph by name, with no node that ONNX Runtime lacks a CUDA kernel for."""
+    derived = {}
+    with _noticing_damage(bundle):
+        for name, model in _stored_graphs(bundle, shared=False):
+            _convert(model, bundle, name, precision, "tensorrt")
+            gpu_rewrites.sample_in_fp32(model)
+            gpu_rewrites.lower_opset(model)
+            derived[name] = model.SerializeToString()
+    return derived
+
+
+def _stored_graphs(bundle: Bundle, shared: bool) -> Iterator[tuple[str, onnx.ModelProto]]:
+    """As few at a time as can be, to keep the peak of memory low."""
+    pair = {name: read_graph(bundle, name) for name in _ENCODING if shared}
+    if shared:
+        share_encoder(pair["translation"], pair["retrieval"])
+    for name in (*_ENCODING, *(name for name in GRAPHS if name not in _ENCODING)):
+        yield name, pair.pop(name) if name in pair else read_graph(bundle, name)
+
+
+def _convert(
+    model: onnx.ModelProto, bundle: Bundle, name: str, precision: Precision, form: Form
+) -> None:
+    # What INT8 leaves in floating point is fastest in FP16 on a GPU, and in FP32 on a CPU.
+    int8_for_gpu = precision == "int8" and form == "tensorrt"
+    if precision != "fp16" and not int8_for_gpu:
+        widen(model)
+    if precision == "int8":
+        quantise(model, bundle.notes["activation_ranges"][name], form)
+    if int8_for_gpu:
+        gpu_rewrites.widen_interface(model)
+    if form == "tensorrt":
+        gpu_rewrites.read_shapes_after_cast(model)
+
+
+@contextmanager
+def _noticing_damage(bundle: Bundle) -> Iterator[None]:
+    try:
+        yield
+    except (LookupError, ValueError, TypeError, InferenceError) as error:
+        raise BundleError(
+            f"The graphs in {bundle.source} are damaged ({brief(error)}). Copy the bundle again."
+        ) from error
 
 
 def read_graph(bundle: Bundle, name: str) -> onnx.ModelProto:
@@ -74,6 +112,13 @@ def read_graph(bundle: Bundle, name: str) -> onnx.ModelProto:
             "operators, which fs6d-edge never writes. Get the bundle from a source that you trust."
         )
     return model
+
+
+def widened(graph: bytes) -> bytes:
+    """A serialised model, with the same values in FP32."""
+    model = onnx.load_model_from_string(graph)
+    widen(model)
+    return model.SerializeToString()
 
 
 def widen(model: onnx.ModelProto) -> None:

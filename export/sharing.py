@@ -8,7 +8,9 @@ import hashlib
 from collections.abc import Collection, Sequence
 
 import onnx
-from onnx import helper, shape_inference
+from onnx import helper
+
+from fs6d_edge.export.gpu_rewrites import element_types
 
 _SHARED = "shared_features"
 
@@ -16,14 +18,15 @@ _SHARED = "shared_features"
 def share_encoder(translation: onnx.ModelProto, retrieval: onnx.ModelProto) -> None:
     """`translation` gives its last activation in common as an output, and `retrieval` takes it."""
     theirs = {digest: name for name, digest in _digests(translation.graph).items()}
-    graph, ours = retrieval.graph, _digests(retrieval.graph)
+    graph = retrieval.graph
+    ours = _digests(graph)
     common = [
         n.output[0] for n in graph.node if n.op_type == "Relu" and ours[n.output[0]] in theirs
     ]
     # A cut inside a residual block would leave its shortcut to be computed again.
     for cut in reversed(common):
         nodes = _needed(graph, [value.name for value in graph.output], {cut})
-        if not any(node.op_type == "MaxPool" for node in nodes):
+        if all(node.op_type == "Shape" for node in nodes if "crops" in node.input):
             break
     else:
         return
@@ -42,10 +45,7 @@ def split_off(model: onnx.ModelProto, output: str) -> onnx.ModelProto:
     head = _needed(graph, [value.name for value in others], ())
     made = {name for node in head if node.op_type != "Constant" for name in node.output}
     tail = _needed(graph, [output], made)
-    types = {
-        v.name: v.type.tensor_type.elem_type
-        for v in shape_inference.infer_shapes(model).graph.value_info
-    }
+    types = element_types(model)
     crossing = sorted(made & {name for node in tail for name in node.input})
     links = [helper.make_tensor_value_info(name, types[name], None) for name in crossing]
     split = _part(graph, tail, links, [value for value in graph.output if value.name == output])
@@ -54,9 +54,11 @@ def split_off(model: onnx.ModelProto, output: str) -> onnx.ModelProto:
 
 
 def _part(
-    graph: onnx.GraphProto, nodes: list[onnx.NodeProto], inputs: list[onnx.ValueInfoProto],
+    graph: onnx.GraphProto,
+    nodes: list[onnx.NodeProto],
+    inputs: list[onnx.ValueInfoProto],
     outputs: list[onnx.ValueInfoProto],
-) -> onnx.GraphProto:  # fmt: skip
+) -> onnx.GraphProto:
     used = {name for node in nodes for name in node.input}
     weights = [tensor for tensor in graph.initializer if tensor.name in used]
     return helper.make_graph(nodes, graph.name, inputs, outputs, weights)
@@ -78,7 +80,8 @@ def _needed(
     graph: onnx.GraphProto, outputs: Sequence[str], given: Collection[str]
 ) -> list[onnx.NodeProto]:
     """The nodes that lead to `outputs`, once the tensors `given` need not be computed."""
-    wanted, nodes = set(outputs), []
+    wanted = set(outputs)
+    nodes = []
     for node in reversed(graph.node):
         if node.output[0] not in given and wanted.intersection(node.output):
             wanted.update(node.input)

@@ -15,7 +15,6 @@ from fs6d_edge.core.graphs import Form, Precision
 from fs6d_edge.export import host_guide
 from fs6d_edge.export.accuracy_check import require_accuracy
 from fs6d_edge.export.parity import check_parity
-from fs6d_edge.runtime.backends.onnx_cpu import OnnxCpuBackend
 
 
 def export(
@@ -26,14 +25,12 @@ def export(
     overwrite: common.OverwriteOption = False,
 ) -> None:
     """Write the graphs, arrays, reference tensors and a guide, for another runtime."""
-    from fs6d_edge.export.precision import graphs_at
+    from fs6d_edge.export.precision import graphs_at, on_cpu
 
     loaded = Bundle.load(bundle)
     require_accuracy(loaded, precision, target)
-    graphs, arrays = (
-        graphs_at(loaded, precision, target),
-        host_guide.plain_arrays(loaded, precision),
-    )
+    graphs = graphs_at(loaded, precision, target)
+    arrays = host_guide.plain_arrays(loaded, precision)
     files = {f"{name}.onnx": graph for name, graph in graphs.items()}
     files["README.md"] = host_guide.guide()
     files["model.json"] = json.dumps(
@@ -43,7 +40,7 @@ def export(
         np.save(buffer := BytesIO(), array)
         files[name] = buffer.getvalue()
     common.refuse_existing(overwrite, *(output / name for name in files))
-    backend = OnnxCpuBackend(graphs, precision, loaded.arrays("codebook"))
+    backend = on_cpu(loaded, precision, target)
     errors = check_parity(backend, loaded.arrays("reference"))
     for name, data in files.items():
         write_bytes(output / name, data)

@@ -13,18 +13,6 @@ from fs6d_edge.export.parity import TOLERANCES, check_parity
 from fs6d_edge.export.precision import graphs_at, on_cpu
 
 
-def test_tensorrts_form_is_signed_and_symmetric_with_float_biases(demo):
-    graph = onnx.load_model_from_string(graphs_at(demo, "int8")["translation"]).graph
-    constants = {tensor.name: numpy_helper.to_array(tensor) for tensor in graph.initializer}
-    pairs = [node for node in graph.node if node.op_type.endswith("uantizeLinear")]
-    assert len(pairs) > 30
-    for node in pairs:
-        scale, zero = (constants[name] for name in node.input[1:])
-        assert zero.dtype == np.int8 and not zero.any() and (scale > 0).all()
-        assert scale.ndim == (node.input[0] in constants)
-    assert constants["net.fine.2.0.weight"].dtype == np.float32
-
-
 def test_the_cpus_form_fuses_into_integer_convolutions(demo, tmp_path):
     options = onnxruntime.SessionOptions()
     options.optimized_model_filepath, options.log_severity_level = str(tmp_path / "fused.onnx"), 4

@@ -12,6 +12,8 @@ from types import SimpleNamespace
 import numpy as np
 import onnxruntime
 
+from fs6d_edge.export.precision import widened
+
 Status = enum.IntEnum("Status", {"cudaSuccess": 0, "cudaErrorMemoryAllocation": 2})
 OK, TO_DEVICE, TO_HOST, STREAM = Status.cudaSuccess, 1, 2, 77
 DTYPES = {"uint8": "u1", "int32": "i4", "float16": "f2", "float": "f4"}
@@ -132,6 +134,8 @@ class Runtime:
 
     def deserialize_cuda_engine(self, plan):
         try:
+            if b"QuantizeLinear" in plan:  # as export.precision.on_cpu does, and for its reason
+                plan = widened(plan)
             return Engine(self._cuda, onnxruntime.InferenceSession(plan))
         except Exception:
             return None

@@ -135,9 +135,10 @@ def test_engines_are_cached_by_graph_version_and_gpu(cuda, demo):
 def test_an_engine_that_will_not_load_is_rebuilt(cuda, demo):
     open_backend(demo, "tensorrt")
     damaged = next(engines.cache_folder().glob("retrieval-*"))
+    whole = damaged.read_bytes()
     damaged.write_bytes(b"junk")
     assert open_backend(demo, "tensorrt").name == "tensorrt"
-    assert damaged.read_bytes() == demo.graph("retrieval")
+    assert damaged.read_bytes() == whole
 
 
 @pytest.mark.parametrize(
