@@ -12,11 +12,11 @@ from typing import Literal
 
 import cv2
 import numpy as np
-import onnxruntime
 
 from fs6d_edge.backends import BackendName, gpu_name, open_backend
 from fs6d_edge.core.bundle import Bundle
-from fs6d_edge.core.errors import Fs6dError
+from fs6d_edge.core.errors import BackendError, Fs6dError
+from fs6d_edge.core.onnx_runtime import load_onnxruntime, onnxruntime_version
 from fs6d_edge.core.threads import usable_cores
 from fs6d_edge.export.parity import check_parity
 from fs6d_edge.runtime.camera_store import stored_cameras
@@ -31,18 +31,22 @@ _SIBLINGS = {
 }
 _JETPACKS = {35: "5", 36: "6", 38: "7", 39: "7"}
 
+State = Literal["ok", "note", "FAULT"]
+
 
 @dataclass(frozen=True)
 class Finding:
     topic: str
-    state: Literal["ok", "note", "FAULT"]
+    state: State
     text: str  # of a fault: the cause, then the fix
 
 
 def examine(bundle: Bundle) -> Iterator[Finding]:
+    """Every finding about this machine, each as soon as it is known."""
     versions = (
         f"fs6d-edge {importlib.metadata.version('fs6d-edge')}, Python {platform.python_version()}, "
-        f"numpy {np.__version__}, OpenCV {cv2.__version__}, ONNX Runtime {onnxruntime.__version__}"
+        f"numpy {np.__version__}, OpenCV {cv2.__version__}, "
+        f"ONNX Runtime {onnxruntime_version() or 'not installed'}"
     )
     yield Finding("versions", "ok", versions)
     yield Finding("machine", "ok", describe_machine())
@@ -53,6 +57,7 @@ def examine(bundle: Bundle) -> Iterator[Finding]:
 
 
 def describe_machine() -> str:
+    """The processor, its usable cores and the GPU, in one line."""
     named = re.search(r"model name\s*: (.*)", _read("proc/cpuinfo"))
     processor = _read("proc/device-tree/model") or (named[1] if named else platform.processor())
     return f"{processor} ({platform.machine()}), {usable_cores()} cores, {gpu_name() or 'no GPU'}"
@@ -84,30 +89,46 @@ def _clashes() -> Iterator[Finding]:
         found = sorted(name for name in names if re.fullmatch(pattern, name))
         if len(found) > 1:
             yield Finding(
-                family, "FAULT",
+                family,
+                "FAULT",
                 f"{' and '.join(found)} overwrite each other. "
                 f"Run `pip uninstall -y {' '.join(found)}`, then install one of them.",
-            )  # fmt: skip
+            )
 
 
 def _backends(bundle: Bundle) -> Iterator[Finding]:
-    """One GPU backend is enough, so the other's failure is a fault only if both fail."""
+    """A machine needs one backend on its GPU if it has one, and otherwise the CPU's."""
     names: tuple[BackendName, ...] = ("tensorrt", "cuda", "cpu")
-    errors, failures = {}, {}
+    texts = {}
+    working = set()
     for name in names:
         try:
             backend = open_backend(bundle, name)
             worst = max(check_parity(backend, bundle.arrays("reference")).values())
-            errors[name] = f"runs in {backend.precision}, and matches PyTorch to {worst:.1e}"
+            texts[name] = f"runs in {backend.precision}, and matches PyTorch to {worst:.1e}"
+            working.add(name)
         except Fs6dError as error:
-            failures[name] = str(error)
+            texts[name] = str(error)
     has_gpu = gpu_name() or _read("etc/nv_tegra_release") or _read("proc/driver/nvidia/version")
-    idle = has_gpu and not errors.keys() - {"cpu"}
+    gpu_works = bool(working - {"cpu"})
     for name in names:
-        state: Literal["note", "FAULT"] = "FAULT" if idle or name == "cpu" else "note"
-        yield Finding(
-            f"backend {name}", "ok" if name in errors else state, (errors | failures)[name]
-        )
+        state: State
+        if name in working:
+            state = "ok"
+        elif name == "cpu":
+            # TensorRT needs no ONNX Runtime, so a Jetson may well go without it.
+            state = "note" if gpu_works and not _onnx_runtime_loads() else "FAULT"
+        else:
+            state = "FAULT" if has_gpu and not gpu_works else "note"
+        yield Finding(f"backend {name}", state, texts[name])
+
+
+def _onnx_runtime_loads() -> bool:
+    try:
+        load_onnxruntime()
+    except BackendError:
+        return False
+    return True
 
 
 def _cameras() -> Iterator[Finding]:

@@ -5,11 +5,10 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-import onnxruntime
-
 from fs6d_edge.core.arrays import Array
 from fs6d_edge.core.errors import BackendError, brief
 from fs6d_edge.core.graphs import CODEBOOK_TENSORS, TENSORS, Precision
+from fs6d_edge.core.onnx_runtime import load_onnxruntime
 from fs6d_edge.core.threads import usable_cores
 
 # The networks are too small to keep more threads busy.
@@ -18,10 +17,14 @@ _CPU_INFO = Path("/proc/cpuinfo")
 
 
 def open_session(
-    name: str, model: Path | bytes, provider: str, options: dict[str, str] | None = None,
+    name: str,
+    model: Path | bytes,
+    provider: str,
+    options: dict[str, str] | None = None,
     sizes: Mapping[str, int] | None = None,
-) -> Any:  # fmt: skip
+) -> Any:
     """With `sizes` for its free axes, the shape arithmetic is done once, here."""
+    onnxruntime = load_onnxruntime()
     settings = onnxruntime.SessionOptions()
     for axis, size in (sizes or {}).items():
         settings.add_free_dimension_override_by_name(axis, size)

@@ -3,11 +3,10 @@
 from collections.abc import Hashable, Mapping
 from typing import Any
 
-import onnxruntime
-
 from fs6d_edge.core.arrays import Array
 from fs6d_edge.core.errors import BackendError, brief
 from fs6d_edge.core.graphs import GRAPHS, TENSORS, Precision
+from fs6d_edge.core.onnx_runtime import load_onnxruntime
 from fs6d_edge.runtime.backends.device import DeviceBackend
 from fs6d_edge.runtime.backends.onnx_cpu import open_session
 
@@ -15,7 +14,7 @@ PROVIDER, MEMORY = "CUDAExecutionProvider", "cuda"
 
 
 def require_provider() -> None:
-    if PROVIDER not in onnxruntime.get_available_providers():
+    if PROVIDER not in load_onnxruntime().get_available_providers():
         raise BackendError(
             "This ONNX Runtime has no CUDA provider. "
             "Install with `python3 deploy/install.py rtx`, which swaps in onnxruntime-gpu."
@@ -30,6 +29,7 @@ class OnnxCudaBackend(DeviceBackend):
     ) -> None:
         super().__init__(precision, codebook)
         self._device = self.cuda.call("cudaGetDevice")
+        onnxruntime = load_onnxruntime()
         onnxruntime.preload_dlls()  # finds the CUDA and cuDNN that pip installed
         self._graphs = graphs
         self._bound: dict[Hashable, tuple[Any, Any]] = {}
