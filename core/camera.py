@@ -15,6 +15,7 @@ from fs6d_edge.core.errors import InputError
 from fs6d_edge.core.files import write_bytes
 from fs6d_edge.core.geometry import dehomogenise, homogeneous
 from fs6d_edge.core.number_files import reading
+from fs6d_edge.core.undistortion import converge
 
 
 @dataclass(frozen=True)
@@ -123,22 +124,27 @@ class Camera:
     def project(self, points: Array) -> Array:
         """(n, 3) points in the camera's frame to (n, 2) pixels."""
         points, zero = np.asarray(points, float), np.zeros(3)
-        if not self.fisheye and not any(self.distortion):
+        if self._is_ideal:
             return dehomogenise(points @ self.K.T)
         pixels = self._model.projectPoints(points[:, None], zero, zero, self.K, self.coefficients)
         return pixels[0].reshape(-1, 2)
 
     def rays(self, pixels: Array) -> Array:
-        """(n, 2) pixels to (n, 3) rays with z = 1. Approximate where distortion is strong."""
-        points = np.asarray(pixels, float).reshape(-1, 1, 2)
-        rays = self._model.undistortPoints(points, self.K, self.coefficients)
-        return homogeneous(rays.reshape(-1, 2))
+        """(n, 2) pixels to (n, 3) rays with z = 1, which project back to 0.001 of a pixel."""
+        points = np.asarray(pixels, float).reshape(-1, 2)
+        guess = self._model.undistortPoints(points[:, None], self.K, self.coefficients)
+        rays = homogeneous(guess.reshape(-1, 2))
+        return rays if self._is_ideal else converge(rays, points, self.project)
 
     def maps_for(self, R: Array, K: Array, size: tuple[int, int]) -> tuple[Array, Array]:
         """This camera's x and y for each pixel of an ideal one, turned by R, with matrix K."""
         return self._model.initUndistortRectifyMap(
             self.K, self.coefficients, R, K, size, cv2.CV_32FC1
         )
+
+    @property
+    def _is_ideal(self) -> bool:
+        return not self.fisheye and not any(self.distortion)
 
     @property
     def _model(self) -> Any:

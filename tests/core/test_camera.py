@@ -141,3 +141,37 @@ def test_any_damage_gives_a_camera_or_our_error(tmp_path, rng, name, text):
             assert np.isfinite(Camera.load(tmp_path / name).K).all()
         except Fs6dError as error:
             assert name in str(error)
+
+
+@pytest.mark.parametrize(
+    ("lens", "fisheye", "corner_degrees"),
+    [
+        ((-0.35, 0.12, 0.001, -0.002), False, 45),
+        ((-0.35, 0, 0, 0), False, 43),  # a degree short of where it folds
+        ((-0.42, 0.25, 0.002, 0.001, -0.08), False, 47),
+        ((0.4, 0.3, 0, 0, 0), False, 45),
+        ((0.6, 0.05, 0.001, 0, 0.001, 0.95, 0.2, 0.01), False, 62),
+        ((-0.3, 0.1, 0, 0, 0, 0, 0, 0, 0.004, 0.001, -0.003, 0.001), False, 47),
+        ((-0.3, 0.1, 0, 0, 0, 0, 0, 0, 0.004, 0, 0, 0, 0.03, -0.02), False, 47),
+        ((-0.04, 0.01, -0.003, 0.001), True, 85),
+        ((0.1, 0.02, 0, 0), True, 82),  # past where OpenCV's inverse clips
+    ],
+)
+def test_rays_are_exact_into_the_corners_of_every_lens_model(lens, fisheye, corner_degrees):
+    camera = Camera(500, 510, 321.5, 240, lens, fisheye=fisheye)
+    reach = np.tan(np.radians(corner_degrees)) * np.linspace(-1, 1, 21)
+    rays = np.array([[x, y, 1] for x in 0.8 * reach for y in 0.6 * reach])
+    pixels = camera.project(rays)
+    found = camera.rays(pixels)
+    assert np.abs(camera.project(found) - pixels).max() < 0.001
+    assert np.allclose(found, rays, rtol=1e-4, atol=1e-4)
+
+
+def test_a_pixel_beyond_the_fold_gets_a_near_ray_and_spoils_no_other():
+    camera = Camera(600, 600, 320, 240, (-0.35, 0, 0, 0))
+    pixels = np.array([[0.0, 0], [20, 15]])
+    rays = camera.rays(pixels)
+    beyond, within = np.abs(camera.project(rays) - pixels).max(axis=1)
+    assert beyond < 10  # no ray comes nearer than 7.7
+    assert within < 0.001
+    assert (rays[:, :2] < 0).all()
