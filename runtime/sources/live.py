@@ -19,6 +19,8 @@ Capture = tuple[float, Array, int]
 Connection = Generator[Capture, None, None]
 
 _LOST_AFTER_S, _HEARTBEAT_S, _RETRY_S = 1.0, 0.5, 0.15
+# Long enough for a source to give up starting and then shut down.
+_CLOSE_S = 16.0
 log = logging.getLogger("fs6d_edge")
 
 
@@ -89,5 +91,5 @@ class _Reader:
 
     def _close(self) -> None:
         self.stop()
-        self._thread.join(12)
+        self._thread.join(_CLOSE_S)
         atexit.unregister(self._close)
