@@ -12,6 +12,7 @@ from fs6d_edge.runtime.sources.base import Mode, Size, Source
 from fs6d_edge.runtime.sources.files import frame_rate
 from fs6d_edge.runtime.sources.gstreamer import open_csi
 from fs6d_edge.runtime.sources.live import Connection, open_live
+from fs6d_edge.runtime.sources.pixel_formats import BAYER_FORMATS, pixel_formats
 
 DEVICES, DESCRIPTIONS = Path("/dev"), Path("/sys/class/video4linux")
 # Uncompressed frames larger than this overfill USB 2 at 30 a second.
@@ -34,13 +35,22 @@ class Device:
 
     @property
     def is_csi(self) -> bool:
-        """A Jetson's sensor, whose V4L2 node gives raw Bayer data."""
-        return self.model.startswith("vi-output")
+        """A Jetson's sensor that gives only raw Bayer data, and so needs Argus.
+
+        A camera on the same connector with its own image processor, as most on GMSL have, gives
+        YUV and is read like any other.
+        """
+        if not self.model.startswith("vi-output"):
+            return False
+        formats = pixel_formats(self.path)
+        return bool(formats) and formats <= BAYER_FORMATS
 
     def calibration_key(self) -> str:
         """For a CSI sensor, its csi:// address."""
+        if not self.is_csi:
+            return self.identity
         sensors = [device.identity for device in list_devices() if device.is_csi]
-        return f"csi://{sensors.index(self.identity)}" if self.is_csi else self.identity
+        return f"csi://{sensors.index(self.identity)}"
 
 
 def list_devices() -> list[Device]:

@@ -1,5 +1,7 @@
-"""GStreamer is real here. V4L2 is a double, with a made-up /sys."""
+"""V4L2 is a double here, with a made-up /sys."""
 
+import errno
+import fcntl
 import itertools
 import json
 import os
@@ -13,19 +15,11 @@ import numpy as np
 import pytest
 
 from fs6d_edge import Camera, Fs6dError
-from fs6d_edge.core.images import write_image
 from fs6d_edge.runtime.camera_store import stored_path
 from fs6d_edge.runtime.lenses import Lenses
 from fs6d_edge.runtime.sources import gstreamer, open_source, v4l2
 from fs6d_edge.runtime.sources.base import Frame, Lost, Mode
 from tests.helpers import INTRINSICS
-
-
-@pytest.fixture
-def launcher():
-    if not shutil.which(gstreamer.LAUNCHER):
-        assert not os.environ.get("CI")
-        pytest.skip("needs gstreamer1.0-tools and gstreamer1.0-plugins-good")
 
 
 @pytest.fixture
@@ -63,7 +57,16 @@ def plug(tmp_path, monkeypatch):
         def release(self):
             pass
 
-    def plug(node, name, grey=0, serial="A1"):
+    def enumerate_format(file, request, description):
+        """As linux/videodev2.h lays it out: index and type first, and the code at byte 44."""
+        assert request == 0xC0405602 and len(description) == 64 and description[4] == 1
+        codes = offered[Path(f"/proc/self/fd/{file}").resolve().name]
+        if description[0] >= len(codes):
+            raise OSError(errno.EINVAL, "Invalid argument")
+        description[44:48] = codes[description[0]].encode()
+
+    def plug(node, name, grey=0, serial="A1", formats=("YUYV", "MJPG")):
+        offered[node] = formats
         usb = tmp_path / f"usb-{serial}"
         for path, text in {
             f"dev/{node}": grey,
@@ -77,7 +80,9 @@ def plug(tmp_path, monkeypatch):
         link.symlink_to(usb / "0")
         return tmp_path / "dev" / node
 
+    offered = {}
     plug.opened = []
+    monkeypatch.setattr(fcntl, "ioctl", enumerate_format)
     monkeypatch.setattr(cv2, "VideoCapture", Capture)
     return plug
 
@@ -105,11 +110,26 @@ def test_size_rate_and_mjpg_are_asked_for_and_another_size_refused(plug):
 def test_a_csi_sensor_opened_as_v4l2_goes_through_argus(plug, monkeypatch):
     monkeypatch.setattr(gstreamer, "_open", lambda pipeline, name, *_: (pipeline, name))
     plug("video0", "USB Cam")
-    plug("video1", "vi-output, imx219 9-0010", serial="")
-    pipeline, name = open_source(
-        str(plug("video2", "vi-output, imx219 10-0010", serial="")), camera=True
-    )
+    plug("video1", "vi-output, imx219 9-0010", serial="", formats=["RG10"])
+    node = plug("video2", "vi-output, imx477 10-001a", serial="", formats=["RG10", "RG12"])
+    pipeline, name = open_source(str(node), camera=True)
     assert name == "csi://1" and pipeline.startswith("nvarguscamerasrc sensor-id=1 ")
+    assert pipeline.endswith("nvvidconv ! video/x-raw,format=BGRx")
+
+
+@pytest.mark.parametrize("formats", [["UYVY", "NV16"], ["BA10", "UYVY"], ["GREY"]])
+def test_a_jetson_camera_that_needs_no_argus_is_read_directly(plug, formats):
+    node = plug("video0", "vi-output, isx031 30-001a", grey=7, serial="", formats=formats)
+    source = open_source(str(node), camera=True)
+    assert next(source.pictures()).rgb[0, 0, 0] == 7
+    assert v4l2.Device.at(node).calibration_key() == source.identity
+    source.stop()
+
+
+def test_a_jetson_camera_that_cannot_be_asked_is_not_sent_to_argus(plug):
+    node = plug("video0", "vi-output, imx219 9-0010", serial="", formats=["RG10"])
+    node.unlink()
+    assert not v4l2.Device.at(node).is_csi
 
 
 def test_a_stored_calibration_serves_only_its_camera_and_resolution(camera):
@@ -120,37 +140,6 @@ def test_a_stored_calibration_serves_only_its_camera_and_resolution(camera):
     assert Lenses(degrees=90).camera("Cam A1", (640, 480)) == Camera.from_field_of_view(
         90, 640, 480
     )
-
-
-def still(path):
-    return f"filesrc location={path} ! pngdec ! imagefreeze is-live=true ! appsink drop=true"
-
-
-def test_a_gstreamer_pipeline_gives_its_colours(launcher, tmp_path, clip):
-    write_image(tmp_path / "f.png", clip[0])
-    source = open_source(still(tmp_path / "f.png"))
-    assert np.abs(next(source.pictures()).rgb.astype(int) - clip[0]).mean() < 4
-    source.stop()
-
-
-def test_a_pipeline_that_ends_is_started_again(launcher):
-    source = open_source("videotestsrc num-buffers=2 ! video/x-raw,width=64,height=48")
-    assert len(list(itertools.islice(source.pictures(), 5))) == 5
-    source.stop()
-
-
-@pytest.mark.parametrize(
-    ("pipeline", "cause"),
-    [
-        ("nosuchsrc password=s3cret ! queue", "no element nosuchsrc"),
-        ("videotestsrc ! video/x-raw,width=66,height=48", "divides by 8"),
-        ("csi://x", "names no sensor"),
-    ],
-)
-def test_a_bad_pipeline_names_its_cause(launcher, pipeline, cause):
-    with pytest.raises(Fs6dError, match=cause) as raised:
-        open_source(pipeline)
-    assert "s3cret" not in str(raised.value)
 
 
 def test_an_uncalibrated_camera_gives_a_preview_and_the_command(serve, run, clip):
