@@ -105,7 +105,9 @@ def _backends(bundle: Bundle) -> Iterator[Finding]:
         try:
             backend = open_backend(bundle, name)
             worst = max(check_parity(backend, bundle.arrays("reference")).values())
-            texts[name] = f"runs in {backend.precision}, and matches PyTorch to {worst:.1e}"
+            texts[name] = (
+                f"runs in {backend.precision}, and matches PyTorch within {worst:.0%} of the limits"
+            )
             working.add(name)
         except Fs6dError as error:
             texts[name] = str(error)

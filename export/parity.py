@@ -1,82 +1,130 @@
 """Checking a backend's outputs against PyTorch's, which a bundle carries as its reference."""
 
 import itertools
+import math
 from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
-from fs6d_edge.core.arrays import Array
 from fs6d_edge.core.errors import BackendError
 from fs6d_edge.core.graphs import BATCH_SIZES, CODEBOOK_TENSORS, GRAPHS, TENSORS
+from fs6d_edge.export.output_errors import Tensors, chain_errors, output_errors
 from fs6d_edge.runtime.backends.base import Backend
 from fs6d_edge.runtime.backends.device import WARM_UP_RUNS
 from fs6d_edge.runtime.pipeline import LOCATING, TRACKING
 
-# Root-mean-square error over root-mean-square value.
-TOLERANCES = {"fp32": 1e-3, "fp16": 2e-2, "int8": 0.2}
-_BEST_DETECTIONS = 3
+
+class Limit(NamedTuple):
+    """How large one measure may be in each precision."""
+
+    unit: str
+    fp32: float
+    fp16: float
+    int8: float
 
 
-def check_parity(backend: Backend, reference: Mapping[str, Array]) -> dict[str, float]:
-    """Each graph's worst output error, when run alone on the reference's inputs."""
-    errors = {}
-    for graph, spec in GRAPHS.items():
-        inputs = [name for name in spec.inputs if name not in CODEBOOK_TENSORS]
-        feeds = {n: reference[n].astype(TENSORS[n].dtype(backend.precision)) for n in inputs}
-        found = backend.run((graph,), feeds, spec.outputs)
-        errors[graph] = _checked(backend, f"The {graph} graph", _comparable(found, reference))
-    return errors
+# Against the worst sound result of three trained bundles, on 21 sets of inputs each, the limits of
+# FP32 and FP16 leave a factor of ten, for a GPU's other order of summing. Those of INT8 leave about
+# two, and 1.3 for the maps' position. Template maps, turns and their scores come from no quantised
+# layer, and keep FP16's limits.
+LIMITS = {
+    "boxes": Limit("of a side", 0.001, 0.01, 0.08),
+    "box scores": Limit("in probability", 0.002, 0.02, 0.08),
+    "viewpoint": Limit("of its length", 0.002, 0.015, 0.11),
+    "candidates": Limit("in similarity", 0.001, 0.005, 0.05),
+    "query map": Limit("of a cell's length", 0.001, 0.015, 0.13),
+    "query map's gain": Limit("of itself", 0.001, 0.015, 0.2),
+    "template maps": Limit("of a cell's length", 0.001, 0.005, 0.005),
+    "turns": Limit("degrees", 0.05, 1.0, 1.0),
+    "turns' scores": Limit("in logits", 0.002, 0.03, 0.03),
+    "xyz": Limit("diameters", 0.0006, 0.004, 0.06),
+    "xyz's error": Limit("in its log", 0.003, 0.03, 0.3),
+    "mask": Limit("in logits", 0.005, 0.1, 0.8),
+    "outline": Limit("pixels", 0.005, 0.1, 1.2),
+    "outline's error": Limit("in its log", 0.002, 0.03, 0.4),
+    "maps' gain": Limit("of itself", 0.002, 0.02, 0.25),
+    "maps' position": Limit("map pixels", 0.03, 0.1, 0.65),
+    "translation": Limit("of its code", 0.002, 0.005, 0.05),
+    "chained turns": Limit("degrees", 0.2, 2.0, 45.0),
+    "chained scores": Limit("in logits", 0.005, 0.1, 1.0),
+}
 
 
-def warm_up(backend: Backend, reference: Mapping[str, Array]) -> None:
+@dataclass(frozen=True)
+class Deviation:
+    """One measure of how far a graph's outputs are from PyTorch's."""
+
+    measure: str  # a key of LIMITS
+    error: float
+    limit: float
+
+    @property
+    def share(self) -> float:
+        """Of the limit. Over 1 fails."""
+        return self.error / self.limit
+
+    def __str__(self) -> str:
+        unit = LIMITS[self.measure].unit
+        return f"{self.measure} by {self.error:.2g} {unit} (limit {self.limit})"
+
+
+def check_parity(backend: Backend, reference: Tensors) -> dict[str, float]:
+    """Each graph's worst error as a share of its limit. Raises if any is over the limit."""
+    return {
+        graph: max(deviation.share for deviation in deviations)
+        for graph, deviations in measure_parity(backend, reference).items()
+    }
+
+
+def measure_parity(backend: Backend, reference: Tensors) -> dict[str, list[Deviation]]:
+    """Every measure of each graph, run alone on the reference's inputs. Raises as check_parity."""
+    return {graph: check_graph(backend, graph, reference) for graph in GRAPHS}
+
+
+def check_graph(backend: Backend, graph: str, reference: Tensors) -> list[Deviation]:
+    """Every measure of one graph. Raises if any is over its limit."""
+    feeds = {
+        name: reference[name].astype(TENSORS[name].dtype(backend.precision))
+        for name in GRAPHS[graph].inputs
+        if name not in CODEBOOK_TENSORS
+    }
+    found = backend.run((graph,), feeds, GRAPHS[graph].outputs)
+    return _judged(backend, f"The {graph} graph", output_errors(graph, found, reference))
+
+
+def warm_up(backend: Backend, reference: Tensors) -> None:
     """Make every call that the pipeline can, until it is recorded, and check the recording."""
     for size, (graphs, wanted) in itertools.product(BATCH_SIZES, (LOCATING, TRACKING)):
-        rows = np.arange(size) % len(reference["crops"])
-        feeds = {name: reference[name][rows] for name in ("crops", "object_index")}
+        # Enough batches to hold every crop, since one crop's errors are too unsteady to judge.
+        count = math.ceil(len(reference["crops"]) / size)
+        rows = np.arange(count * size) % len(reference["crops"])
+        batches = [
+            {name: reference[name][chosen] for name in ("crops", "object_index")}
+            for chosen in np.split(rows, count)
+        ]
+        blanks = {name: np.zeros_like(array) for name, array in batches[0].items()}
         for _ in range(WARM_UP_RUNS):
-            backend.run(graphs, {name: array * 0 for name, array in feeds.items()}, wanted)
-        maps = backend.run(graphs, feeds, wanted)["maps"]
-        _checked(backend, f"A batch of {size}", [(maps, reference["maps"][rows])])
-    for image in [reference["image"] * 0] * WARM_UP_RUNS + [reference["image"]]:
-        found = backend.run(("detector",), {"image": image}, ("detections",))
-    _checked(backend, "The recorded detector", _comparable(found, reference))
+            backend.run(graphs, blanks, wanted)
+        results = [backend.run(graphs, feeds, wanted) for feeds in batches]
+        found = {name: np.concatenate([result[name] for result in results]) for name in wanted}
+        expected = {name: reference[name][rows] for name in (*wanted, "similarity")}
+        _judged(backend, f"A batch of {size}", chain_errors(found, expected))
+    for _ in range(WARM_UP_RUNS):
+        backend.run(("detector",), {"image": np.zeros_like(reference["image"])}, ("detections",))
+    check_graph(backend, "detector", reference)
 
 
-def _checked(backend: Backend, what: str, pairs: list[tuple[Array, Array]]) -> float:
-    error, limit = float(np.max([_error(*pair) for pair in pairs])), TOLERANCES[backend.precision]
-    if not error <= limit:
-        raise BackendError(
-            f"{what} on {backend.name} in {backend.precision} differs from PyTorch "
-            f"by {error:.2g}, over {limit}. Try another precision or backend."
-        )
-    return error
-
-
-def _comparable(
-    found: dict[str, Array], reference: Mapping[str, Array]
-) -> list[tuple[Array, Array]]:
-    """Pairs of outputs, matched up where rounding may reorder near ties."""
-    if "detections" in found:
-        rows, best = found["detections"], reference["detections"][:_BEST_DETECTIONS]
-        best = best[best[:, 0] >= best[0, 0] / 2]
-        nearest = rows[np.abs(best[:, None] - rows).sum(-1).argmin(1)]
-        return [(nearest[:, :2], best[:, :2]), (nearest[:, 2:], best[:, 2:])]
-    pairs = [
-        (found[name], reference[name])
-        for name in found
-        if name not in ("candidates", "template_maps")
+def _judged(backend: Backend, subject: str, errors: Mapping[str, float]) -> list[Deviation]:
+    deviations = [
+        Deviation(measure, error, getattr(LIMITS[measure], backend.precision))
+        for measure, error in errors.items()
     ]
-    if "candidates" in found:
-        crop, ours, theirs = np.nonzero(
-            found["candidates"][:, :, None] == reference["candidates"][:, None]
-        )
-        # A symmetric object has many views that are as good, so they are judged by similarity.
-        similarity, crops = reference["similarity"], np.arange(len(found["candidates"]))[:, None]
-        picked = found["candidates"] % similarity.shape[1]
-        pairs.append((similarity[crops, picked], similarity[crops, reference["candidates"]]))
-        pairs.append((found["template_maps"][crop, ours], reference["template_maps"][crop, theirs]))
-    return pairs
-
-
-def _error(found: Array, expected: Array) -> float:
-    return float(np.linalg.norm(found.astype(float) - expected) / (np.linalg.norm(expected) + 1e-6))
+    for deviation in deviations:
+        if not deviation.share <= 1:
+            raise BackendError(
+                f"{subject} on {backend.name} in {backend.precision} differs from PyTorch in its "
+                f"{deviation}. Try another precision or backend."
+            )
+    return deviations

@@ -10,8 +10,10 @@ import typer
 
 from fs6d_edge.cli import common
 from fs6d_edge.core.bundle import Bundle
+from fs6d_edge.core.errors import BackendError
 from fs6d_edge.core.files import write_bytes
-from fs6d_edge.core.graphs import Form, Precision
+from fs6d_edge.core.graphs import GRAPHS, Form, Precision
+from fs6d_edge.core.onnx_runtime import load_onnxruntime
 from fs6d_edge.export import host_guide
 from fs6d_edge.export.accuracy_check import require_accuracy
 from fs6d_edge.export.parity import check_parity
@@ -25,7 +27,7 @@ def export(
     overwrite: common.OverwriteOption = False,
 ) -> None:
     """Write the graphs, arrays, reference tensors and a guide, for another runtime."""
-    from fs6d_edge.export.precision import graphs_at, on_cpu
+    from fs6d_edge.export.precision import graphs_at  # onnx is slow to import
 
     loaded = Bundle.load(bundle)
     require_accuracy(loaded, precision, target)
@@ -40,11 +42,23 @@ def export(
         np.save(buffer := BytesIO(), array)
         files[name] = buffer.getvalue()
     common.refuse_existing(overwrite, *(output / name for name in files))
-    backend = on_cpu(loaded, precision, target)
-    errors = check_parity(backend, loaded.arrays("reference"))
+    shares = _parity(loaded, precision, target)
     for name, data in files.items():
         write_bytes(output / name, data)
     rows = [
-        (str(output / f"{name}.onnx"), precision, f"{error:.1e}") for name, error in errors.items()
+        (str(output / f"{name}.onnx"), precision, f"{shares[name]:.0%}" if shares else "not run")
+        for name in GRAPHS
     ]
-    common.print_table(("graph", "precision", "error against PyTorch"), rows)
+    common.print_table(("graph", "precision", "error against PyTorch, of its limit"), rows)
+
+
+def _parity(bundle: Bundle, precision: Precision, target: Form) -> dict[str, float] | None:
+    """None where ONNX Runtime cannot be loaded: the graphs are still of use to TensorRT."""
+    from fs6d_edge.export.precision import on_cpu
+
+    try:
+        load_onnxruntime()
+    except BackendError as error:
+        common.say(f"The graphs are not checked. {error}")
+        return None
+    return check_parity(on_cpu(bundle, precision, target), bundle.arrays("reference"))
