@@ -6,6 +6,7 @@ import os
 import platform
 import re
 import sys
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -14,11 +15,14 @@ from fs6d_edge.core.errors import BackendError, brief
 CPU_FOLDER = Path("/sys/devices/system/cpu")
 _TELEMETRY_SWITCH = "ORT_DISABLE_TELEMETRY"
 _DISTRIBUTIONS = ("onnxruntime", "onnxruntime-gpu", "onnxruntime-openvino", "onnxruntime-directml")
-# On ARM, earlier releases index a table of the online cores by the number of a present one.
-_FIRST_TO_ALLOW_OFFLINE_CORES = (1, 32)
+# On ARM, earlier releases size a table by the online cores and may index it with an offline one.
+# Whether they do depends on the kernel's topology files, and no setting prevents it.
+_FIRST_TO_ALLOW_OFFLINE_CORES = (1, 27)
 
-# Set on import, so that it also holds if the user's program goes on to load ONNX Runtime itself.
-os.environ.setdefault(_TELEMETRY_SWITCH, "1")
+_telemetry_wanted = os.environ.get(_TELEMETRY_SWITCH) == "0"
+if not _telemetry_wanted:
+    # Set on import, so that it also holds if the user's program goes on to load ONNX Runtime.
+    os.environ[_TELEMETRY_SWITCH] = "1"
 
 
 def load_onnxruntime() -> Any:
@@ -29,10 +33,9 @@ def load_onnxruntime() -> Any:
         onnxruntime = importlib.import_module("onnxruntime")
     except ImportError as error:
         raise BackendError(
-            f"ONNX Runtime cannot be imported ({brief(error)}). "
-            "Run `pip install --force-reinstall --no-deps onnxruntime`."
+            f"ONNX Runtime cannot be imported ({brief(error)}). Install fs6d-edge again."
         ) from error
-    if os.environ.get(_TELEMETRY_SWITCH) != "0":
+    if not _telemetry_wanted:
         # The switch came too late if the user's program loaded ONNX Runtime before this module.
         onnxruntime.disable_telemetry_events()
     return onnxruntime
@@ -41,8 +44,8 @@ def load_onnxruntime() -> Any:
 def onnxruntime_version() -> str | None:
     """The installed release, found without loading it, or None if there is none."""
     for name in _DISTRIBUTIONS:
-        for distribution in importlib.metadata.distributions(name=name):
-            return distribution.version
+        with suppress(importlib.metadata.PackageNotFoundError):
+            return importlib.metadata.version(name)
     return None
 
 
@@ -60,8 +63,8 @@ def _refuse_offline_cores() -> None:
     if online != present:
         raise BackendError(
             f"ONNX Runtime {version} crashes on ARM while a core is offline, and of cores "
-            f"{present} only {online} are online. Use the tensorrt backend, or a power mode with "
-            "every core (`sudo nvpmodel -m`; `fs6d-edge doctor` names it)."
+            f"{present} only {online} are online. Use the tensorrt backend, or turn every core "
+            "on: on a Jetson, with the MAXN power mode of `sudo nvpmodel`."
         )
 
 

@@ -12,6 +12,9 @@ from fs6d_edge.runtime.sources import open_source
 
 DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
 
+# For the tests that import ONNX Runtime themselves, and for the programs that tests start.
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+
 
 @pytest.fixture(scope="session", autouse=True)
 def own_cache(tmp_path_factory):
