@@ -17,9 +17,11 @@ _REQUIREMENTS = (
     "import importlib.metadata as m;"
     "print(*(r for r in m.requires('fs6d-edge') if ';' not in r), sep='\\n')"
 )
+_START_AFRESH = "Delete the virtual environment, and run this again."
 
 
 def run(*command: object) -> None:
+    """Show a command and run it. Its failure ends the install."""
     print("+", *command, flush=True)
     if subprocess.run([str(word) for word in command]).returncode:
         sys.exit("error: The command above failed. Mend what it reports, and run this again.")
@@ -33,9 +35,22 @@ def ask(python: Path, program: str) -> str | None:
     return None if done.returncode else done.stdout.strip()
 
 
-def requirements(python: Path, without: str) -> list[str]:
-    run(python, "-m", "pip", "install", "--no-deps", "--ignore-installed", CHECKOUT)
-    return [r for r in (ask(python, _REQUIREMENTS) or "").splitlines() if not r.startswith(without)]
+def make_environment(venv: Path, *options: str) -> Path:
+    """A virtual environment with a recent pip. Returns its Python."""
+    run(sys.executable, "-m", "venv", *options, venv)
+    python = venv / "bin/python"
+    # Ubuntu 22.04's pip lets the system's setuptools into a build. That one cannot read
+    # pyproject.toml, and installs an empty package called UNKNOWN without complaint.
+    run(python, "-m", "pip", "install", "--upgrade", "pip")
+    return python
+
+
+def requirements(python: Path) -> list[str]:
+    """What the installed fs6d-edge needs, without its extras."""
+    answer = ask(python, _REQUIREMENTS)
+    if not answer:
+        sys.exit(f"error: pip did not install fs6d-edge. {_START_AFRESH}")
+    return answer.splitlines()
 
 
 def install_jetson(venv: Path) -> None:
@@ -43,31 +58,42 @@ def install_jetson(venv: Path) -> None:
     release = re.search(r"R(\d+)", TEGRA_RELEASE.read_text()) if TEGRA_RELEASE.exists() else None
     if not release or int(release[1]) < 36:
         sys.exit("error: This is not a Jetson with JetPack 6 or 7. Flash one, or install with pip.")
-    run(sys.executable, "-m", "venv", "--system-site-packages", venv)
-    python = venv / "bin/python"
+    python = make_environment(venv, "--system-site-packages")
     if ask(python, "import tensorrt") is None:
         sys.exit("error: This Python has no TensorRT. Run `sudo apt install nvidia-jetpack`.")
+    run(python, "-m", "pip", "install", "--no-deps", "--ignore-installed", CHECKOUT)
+    wanted = requirements(python)
     # OpenCV before 4.7 lacks the board detector. Then pip's goes in the environment, beside it.
-    has_opencv = ask(python, "import cv2; cv2.aruco.CharucoDetector") is not None
+    if ask(python, "import cv2; cv2.aruco.CharucoDetector") is not None:
+        wanted = [requirement for requirement in wanted if not requirement.startswith("opencv")]
     numpy_major = int(ask(python, "import numpy; print(numpy.__version__[0])") or 1)
-    cuda = 12 if int(release[1]) == 36 else 13
-    run(
-        python, "-m", "pip", "install", "--only-binary", ":all:",
-        *requirements(python, "opencv" if has_opencv else "-"),
-        f"numpy<{numpy_major + 1}", f"cuda-bindings=={cuda}.*",
-    )  # fmt: skip
+    cuda_major = 12 if int(release[1]) == 36 else 13
+    wanted += [f"numpy<{numpy_major + 1}", f"cuda-bindings=={cuda_major}.*"]
+    run(python, "-m", "pip", "install", "--only-binary", ":all:", *wanted)
 
 
 def install_rtx(venv: Path, train: bool) -> None:
-    run(sys.executable, "-m", "venv", venv)
-    pip = [venv / "bin/python", "-m", "pip"]
+    """TensorRT for RTX, and ONNX Runtime's GPU build in place of its CPU one."""
+    pip = [make_environment(venv), "-m", "pip"]
     run(*pip, "install", f"{CHECKOUT}[tensorrt-rtx{',train' * train}]")
     # The two overwrite each other's files, so both go before one comes back.
     run(*pip, "uninstall", "-y", "onnxruntime", "onnxruntime-gpu")
     run(*pip, "install", "onnxruntime-gpu[cuda,cudnn]")
 
 
+def check_command(venv: Path) -> None:
+    """pip's word is not enough: the command must be there, and start."""
+    command = venv / "bin/fs6d-edge"
+    if not command.exists():
+        sys.exit(f"error: pip made no {command}. {_START_AFRESH}")
+    done = subprocess.run([command, "--help"], capture_output=True, text=True)
+    if done.returncode:
+        last_line = done.stderr.strip().rpartition("\n")[2] or f"status {done.returncode}"
+        sys.exit(f"error: {command} does not start ({last_line}). {_START_AFRESH}")
+
+
 def main(arguments: list[str]) -> None:
+    """Install for the machine that the arguments name."""
     parser = argparse.ArgumentParser(description="Install fs6d-edge for a GPU.")
     parser.add_argument("machine", choices=["jetson", "rtx"])
     parser.add_argument("--venv", type=Path, default=CHECKOUT / ".venv")
@@ -80,6 +106,7 @@ def main(arguments: list[str]) -> None:
         parser.error("train on another machine, and copy the bundle to the Jetson")
     else:
         install_jetson(venv)
+    check_command(venv)
     print(f"Installed. Next: . {venv}/bin/activate && fs6d-edge doctor")
 
 

@@ -18,6 +18,7 @@ def commands(monkeypatch):
     monkeypatch.setattr(
         install, "ask", lambda _, code: next((a for k, a in answers.items() if k in code), "")
     )
+    monkeypatch.setattr(install, "check_command", lambda venv: ran.append("check"))
     return ran
 
 
@@ -28,8 +29,9 @@ def test_a_jetson_keeps_its_own_opencv_numpy_and_tensorrt(
     (tmp_path / "release").write_text(f"# {release} (release), REVISION: 4.3")
     monkeypatch.setattr(install, "TEGRA_RELEASE", tmp_path / "release")
     install.main(["jetson"])
-    assert "--system-site-packages" in commands[0] and "--no-deps" in commands[1]
-    assert commands[2].endswith(f"numpy>=1.26 onnx numpy<2 cuda-bindings=={cuda}.*")
+    assert "--system-site-packages" in commands[0]
+    assert commands[1].endswith("--upgrade pip") and "--no-deps" in commands[2]
+    assert commands[3].endswith(f"numpy>=1.26 onnx numpy<2 cuda-bindings=={cuda}.*")
 
 
 def test_another_machine_is_not_taken_for_a_jetson(commands, tmp_path, monkeypatch):
@@ -41,9 +43,30 @@ def test_another_machine_is_not_taken_for_a_jetson(commands, tmp_path, monkeypat
 
 def test_rtx_removes_both_onnx_runtimes_before_installing_one(commands):
     install.main(["rtx", "--train"])
-    assert commands[1].endswith("[tensorrt-rtx,train]")
-    assert commands[2].endswith("uninstall -y onnxruntime onnxruntime-gpu")
-    assert "install onnxruntime-gpu" in commands[3]
+    assert commands[2].endswith("[tensorrt-rtx,train]")
+    assert commands[3].endswith("uninstall -y onnxruntime onnxruntime-gpu")
+    assert "install onnxruntime-gpu" in commands[4]
+
+
+@pytest.mark.parametrize(
+    ("script", "cause"),
+    [(None, "pip made no"), ("echo 'No module named cv2' >&2; exit 1", "No module named cv2")],
+)
+def test_an_install_that_leaves_no_working_command_fails(tmp_path, monkeypatch, script, cause):
+    monkeypatch.setattr(install, "run", lambda *_: None)
+    if script:
+        command = tmp_path / "bin/fs6d-edge"
+        command.parent.mkdir()
+        command.write_text(f"#!/bin/sh\n{script}\n")
+        command.chmod(0o755)
+    with pytest.raises(SystemExit, match=cause):
+        install.main(["rtx", "--venv", str(tmp_path)])
+
+
+def test_a_build_that_installs_another_package_fails(monkeypatch):
+    monkeypatch.setattr(install, "ask", lambda *_: None)
+    with pytest.raises(SystemExit, match="did not install fs6d-edge"):
+        install.requirements(Path("python"))
 
 
 def test_the_service_gives_options_that_run_has():
