@@ -17,12 +17,15 @@ from fs6d_edge.core.geometry import rigid
 from fs6d_edge.core.images import list_images
 from fs6d_edge.core.parts import Mesh, Part
 from fs6d_edge.core.symmetry import Symmetry
+from fs6d_edge.evaluation.bop_layout import Scene, find_scenes, no_labels
 from fs6d_edge.synthesis.meshes import load_part
 
 # BOP does not score an instance of which less can be seen.
 LEAST_VISIBLE = 0.1
 # What `fs6d-edge label` says of its own datasets.
 PROVENANCE = "labels.json"
+# The first says which objects each image holds, and how many. The second only lists the images.
+_TARGET_FILES = ("test_targets_bop19.json", "test_targets_bop24.json")
 
 
 @dataclass(frozen=True)
@@ -41,33 +44,52 @@ class Frame:
     camera: Camera
     truths: list[Truth]
     targets: dict[int, int]  # how many instances of each object are to be found
+    labelled: bool = True
+
+    @property
+    def is_counted(self) -> bool:
+        """False if nothing says what is in the frame, so that whatever is found counts."""
+        return self.labelled or bool(self.targets)
 
 
-def read_split(dataset: Path, split: str) -> list[Frame]:
-    """All labelled frames or, for the test split of a dataset with a targets file, those in it."""
-    scenes = sorted(path.parent for path in (dataset / split).glob("*/scene_gt.json"))
-    if not scenes:
-        splits = sorted({path.parts[-3] for path in dataset.glob("*/*/scene_gt.json")})
-        remedy = (
-            f"Give --split {' or '.join(splits)}." if splits else "Give a dataset in BOP's layout."
-        )
-        raise InputError(f"{dataset / split} holds no labelled scenes. {remedy}")
+def read_split(
+    dataset: Path,
+    split: str,
+    sensor: str | None = None,
+    targets_file: Path | None = None,
+    allow_unlabelled: bool = False,
+) -> list[Frame]:
+    """A split's frames, or those in `targets_file`. A test split's default is the dataset's own."""
+    scenes = find_scenes(dataset, split, sensor)
+    if not allow_unlabelled and not scenes[0].labels.exists():
+        raise no_labels(dataset, split)
     frames = [frame for scene in scenes for frame in _read_scene(scene)]
-    listed = dataset / "test_targets_bop19.json"
-    if not split.startswith("test") or not listed.exists():
-        return frames
+    if not frames:
+        raise no_labels(dataset, split)
+    if targets_file is None and split.startswith("test"):
+        published = (dataset / name for name in _TARGET_FILES)
+        targets_file = next((path for path in published if path.exists()), None)
+    return _listed_in(targets_file, frames) if targets_file else frames
+
+
+def _listed_in(targets_file: Path, frames: list[Frame]) -> list[Frame]:
     targets: dict[tuple[int, int], dict[int, int]] = {}
-    with reading(listed):
-        for row in read_json(listed):
-            scene, image, bop_id, count = (
-                int(row[key]) for key in ("scene_id", "im_id", "obj_id", "inst_count")
-            )
-            targets.setdefault((scene, image), {})[bop_id] = count
-    return [
-        replace(f, targets=targets[f.scene, f.image])
-        for f in frames
-        if (f.scene, f.image) in targets
+    with reading(targets_file):
+        for row in read_json(targets_file):
+            counts = targets.setdefault((int(row["scene_id"]), int(row["im_id"])), {})
+            if "obj_id" in row:
+                counts[int(row["obj_id"])] = int(row["inst_count"])
+    listed = [
+        replace(frame, targets=targets[frame.scene, frame.image] or frame.targets)
+        for frame in frames
+        if (frame.scene, frame.image) in targets
     ]
+    if not listed:
+        raise InputError(
+            f"{targets_file} lists no image of {frames[0].path.parents[2]}. "
+            "Check that it is for this split and sensor."
+        )
+    return listed
 
 
 def is_on_board(dataset: Path) -> bool:
@@ -107,9 +129,10 @@ def load_model(path: Path, units: str | None) -> tuple[Part, Mesh]:
 
 def match_parts(parts: list[Part], dataset: Path, frames: list[Frame]) -> dict[int, int]:
     """The bundle's index for each of the dataset's objects that it holds."""
-    present = sorted({truth.bop_id for frame in frames for truth in frame.truths})
     models = models_folder(dataset)
     info = read_models_info(models) if (models / "models_info.json").exists() else {}
+    own_ids = [part.bop_id for part in parts if part.bop_id is not None]
+    present = sorted(_objects_in(frames) or info or own_ids)
 
     def stated_mm(bop_id: int, part: Part) -> float:
         return info.get(bop_id, {}).get("diameter", part.diameter_m * 1000)
@@ -141,26 +164,35 @@ def match_parts(parts: list[Part], dataset: Path, frames: list[Frame]) -> dict[i
     return matched
 
 
-def _read_scene(folder: Path) -> list[Frame]:
-    pictures = list_images(folder / "gray" if (folder / "gray").is_dir() else folder / "rgb")
-    paths = {int(path.stem): path for path in pictures if path.stem.isdigit()}
-    labels, cameras = (read_json(folder / f"scene_{name}.json") for name in ("gt", "camera"))
-    details = read_json(extra) if (extra := folder / "scene_gt_info.json").exists() else {}
+def _objects_in(frames: list[Frame]) -> set[int]:
+    labelled = {truth.bop_id for frame in frames for truth in frame.truths}
+    return labelled or {bop_id for frame in frames for bop_id in frame.targets}
+
+
+def _read_scene(scene: Scene) -> list[Frame]:
+    """Its labelled frames or, if it has no file of labels, all of them."""
+    paths = {int(path.stem): path for path in list_images(scene.pictures) if path.stem.isdigit()}
+    labelled = scene.labels.exists()
+    labels = read_json(scene.labels) if labelled else {str(image): [] for image in paths}
+    cameras = read_json(scene.cameras)
+    details = read_json(scene.label_details) if labelled and scene.label_details.exists() else {}
     frames = []
-    with reading(folder):
+    with reading(scene.folder):
+        number = int(scene.folder.name)
         for key in sorted(labels, key=int):
-            if int(key) not in paths:
+            image = int(key)
+            if image not in paths:
                 raise InputError(
-                    f"Frame {key} of {folder} has labels and no image. "
+                    f"Frame {key} of {scene.folder} has labels and no image. "
                     "Restore it, or remove its labels."
                 )
+            if key not in cameras:
+                raise InputError(f"{scene.cameras} lacks frame {key}. Add its cam_K.")
             infos = details.get(key, [{}] * len(labels[key]))
             truths = [_truth(label, info) for label, info in zip(labels[key], infos, strict=True)]
             targets = Counter(truth.bop_id for truth in truths if truth.visible >= LEAST_VISIBLE)
             camera = Camera.from_matrix(np.reshape(cameras[key]["cam_K"], (3, 3)))
-            frames.append(
-                Frame(int(folder.name), int(key), paths[int(key)], camera, truths, targets)
-            )
+            frames.append(Frame(number, image, paths[image], camera, truths, targets, labelled))
     return frames
 
 

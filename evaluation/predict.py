@@ -22,7 +22,10 @@ def predict(
     pipeline: Pipeline, judge: Judge, frames: Iterable[Frame], indices: dict[int, int],
     boxes: BoxSource = "detector", refine: bool = True,
 ) -> list[Result]:  # fmt: skip
-    """Each target's best poses, whatever their confidence. `indices` is from bop.match_parts."""
+    """Each target's best poses, whatever their confidence; or all, where no targets are known.
+
+    `indices` is from bop.match_parts.
+    """
     results = []
     for frame, bop_id, rated, seconds in best_estimates(pipeline, judge, frames, indices, boxes):
         T = as_pose(rated, pipeline.parts, frame.camera, refine).T_camera_object
@@ -42,9 +45,9 @@ def best_estimates(
         seconds = time.perf_counter() - start
         for bop_id, index in indices.items():
             own = [one for one in rated if one.estimate.index == index]
-            yield from (
-                (frame, bop_id, one, seconds) for one in own[: frame.targets.get(bop_id, 0)]
-            )
+            if frame.is_counted:
+                own = own[: frame.targets.get(bop_id, 0)]
+            yield from ((frame, bop_id, one, seconds) for one in own)
 
 
 def _boxes(
@@ -58,6 +61,8 @@ def _boxes(
         if isinstance(boxes, str)
         else boxes.get((frame.scene, frame.image), [])
     )
+    if not frame.is_counted:
+        return promising([one for one in found if one.index in indices.values()])
     chosen = []
     for bop_id, count in frame.targets.items():
         own = [detection for detection in found if detection.index == indices.get(bop_id)]
@@ -66,6 +71,8 @@ def _boxes(
 
 
 def _labelled(frame: Frame, indices: dict[int, int]) -> list[Detection]:
+    if not frame.labelled:
+        raise InputError(f"{frame.path} has no labels to take boxes from. Use --boxes detector.")
     detections = []
     for truth in frame.truths:
         if truth.bop_id in indices and truth.visible >= LEAST_VISIBLE:

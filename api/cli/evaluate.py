@@ -1,7 +1,7 @@
 """fs6d-edge eval"""
 
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -12,6 +12,10 @@ from fs6d_edge.core.errors import InputError
 from fs6d_edge.estimator import DEMO_BUNDLE
 from fs6d_edge.runtime.confidence import Judge
 from fs6d_edge.runtime.pipeline import Pipeline
+
+if TYPE_CHECKING:
+    from fs6d_edge.evaluation.bop import Frame
+    from fs6d_edge.evaluation.results import Result
 
 # Heading, field of Summary, factor, decimals.
 _COLUMNS = (
@@ -31,6 +35,12 @@ _COLUMNS = (
 def evaluate(
     dataset: Annotated[Path, typer.Argument(help="A dataset in BOP's layout.")],
     split: Annotated[str, typer.Option(help="The dataset's folder to score.")] = "test",
+    sensor: Annotated[
+        str | None, typer.Option(metavar="NAME", help="Which, if the split has several.")
+    ] = None,
+    targets: Annotated[
+        Path | None, typer.Option(help="A BOP targets file.  [default: a test split's own]")
+    ] = None,
     bundle: common.BundleOption = DEMO_BUNDLE,
     boxes: Annotated[
         str, typer.Option(metavar="detector|truth|FILE", help="FILE is a BOP detections file.")
@@ -44,7 +54,7 @@ def evaluate(
     precision: common.PrecisionOption = None,
     overwrite: common.OverwriteOption = False,
 ) -> None:
-    """Score poses against a dataset's labels."""
+    """Score poses against a dataset's labels. Without labels, only write --results."""
     if from_results and bundle != DEMO_BUNDLE:
         raise InputError(
             "--from-results scores a file and --bundle scores a bundle. Give one of them."
@@ -53,16 +63,24 @@ def evaluate(
     from rich.console import Console
     from rich.progress import track
 
-    from fs6d_edge.evaluation import bop, scoring
+    from fs6d_edge.evaluation import bop
     from fs6d_edge.evaluation.detection_files import read_detections
     from fs6d_edge.evaluation.predict import predict
     from fs6d_edge.evaluation.results import read_results, write_results
 
-    frames = bop.read_split(dataset, split)
+    frames = bop.read_split(dataset, split, sensor, targets, allow_unlabelled=not from_results)
+    labelled = frames[0].labelled
+    if not labelled and not results:
+        raise InputError(
+            f"{dataset / split} has no labels to score against. "
+            "Give --results FILE to write its poses, or another --split."
+        )
     if from_results:
-        found, bop_ids = read_results(from_results), sorted({i for f in frames for i in f.targets})
+        found = read_results(from_results)
+        bop_ids = sorted({bop_id for frame in frames for bop_id in frame.targets})
     else:
-        loaded, console = Bundle.load(bundle), Console(stderr=True)
+        loaded = Bundle.load(bundle)
+        console = Console(stderr=True)
         indices = bop.match_parts(loaded.parts, dataset, frames)
         source: Any = (
             boxes if boxes in ("detector", "truth") else read_detections(Path(boxes), indices)
@@ -74,10 +92,26 @@ def evaluate(
         )
         found = predict(pipeline, Judge(loaded), shown, indices, source, refine)
         bop_ids = list(indices)
-    rows = {str(i): s for i, s in scoring.score(dataset, frames, found, bop_ids).items()}
-    rows["mean"] = scoring.overall(list(rows.values()))
     if results:
         write_results(results, found)
+    if labelled:
+        _print_scores(dataset, frames, found, bop_ids)
+    else:
+        typer.echo(f"Wrote {len(found)} poses to {results}. There are no labels to score them by.")
+
+
+def _print_scores(
+    dataset: Path, frames: list["Frame"], found: list["Result"], bop_ids: list[int]
+) -> None:
+    from fs6d_edge.evaluation import scoring
+
+    summaries = scoring.score(dataset, frames, found, bop_ids)
+    if not summaries:
+        raise InputError(
+            f"No frame has a target among objects {bop_ids}. Give another --split or --sensor."
+        )
+    rows = {str(bop_id): summary for bop_id, summary in summaries.items()}
+    rows["mean"] = scoring.overall(list(summaries.values()))
     common.print_table(
         ["object", *(column[0] for column in _COLUMNS)],
         (
