@@ -2,6 +2,7 @@
 
 import ctypes
 import gc
+import importlib
 import re
 from collections import defaultdict
 from collections.abc import Callable, Iterator
@@ -10,12 +11,13 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from onnxruntime.datasets import get_example
 
 from fs6d_edge import PoseEstimator
 from fs6d_edge.backends import BackendName, gpu_name
 from fs6d_edge.core.arrays import Array
+from fs6d_edge.core.errors import BackendError
 from fs6d_edge.core.graphs import CODEBOOK_TENSORS, Precision
+from fs6d_edge.core.onnx_runtime import load_onnxruntime
 from fs6d_edge.profiling.workloads import Workload
 from fs6d_edge.runtime.backends import device, onnx_cpu, onnx_cuda, tensorrt
 from fs6d_edge.runtime.backends.cuda import Cuda
@@ -50,8 +52,7 @@ def measure(
         free = cuda.call("cudaMemGetInfo") / 1e6 if cuda else 0.0
         return np.array([resident_mb(), -free])
 
-    # The first session also starts ONNX Runtime itself, which is no module's cost.
-    onnx_cpu.open_session("example", Path(get_example("sigmoid.onnx")), "CPUExecutionProvider")
+    _start_runtime(backend, has_gpu=cuda is not None)
     pictures = sum(rgb.nbytes for rgb in load.frames) / 1e6
     rows, first = defaultdict[str, Array](lambda: np.zeros(2)), reading()
     origin = np.array([pictures, first[1]])
@@ -73,6 +74,21 @@ def measure(
         "device_mb": {name: round(float(value[1]), 1) for name, value in table.items()},
         "growth_mb": growth,
     }
+
+
+def _start_runtime(backend: BackendName, has_gpu: bool) -> None:
+    """Load the library that the backend runs on, which is no module's cost, and no other."""
+    if backend == "tensorrt":
+        tensorrt.import_tensorrt()
+        return
+    if backend == "auto" and has_gpu:
+        with suppress(BackendError):
+            tensorrt.import_tensorrt()
+            return
+    load_onnxruntime()
+    # Much of ONNX Runtime starts only with the first session.
+    example = importlib.import_module("onnxruntime.datasets").get_example("sigmoid.onnx")
+    onnx_cpu.open_session("example", Path(example), "CPUExecutionProvider")
 
 
 @contextmanager
