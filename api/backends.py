@@ -8,16 +8,18 @@ from fs6d_edge.core.bundle import Bundle
 from fs6d_edge.core.errors import BackendError, InputError
 from fs6d_edge.core.graphs import Precision
 from fs6d_edge.export.accuracy_check import require_accuracy
-from fs6d_edge.export.engines import ensure_engines
+from fs6d_edge.export.engines import Target, ensure_engines, require_target
 from fs6d_edge.export.graph_cache import cached_for_cpu
 from fs6d_edge.export.parity import check_parity, warm_up
 from fs6d_edge.runtime.backends.base import Backend
-from fs6d_edge.runtime.backends.cuda import Cuda
+from fs6d_edge.runtime.backends.cuda import Cuda, Gpu
 from fs6d_edge.runtime.backends.onnx_cpu import OnnxCpuBackend
 from fs6d_edge.runtime.backends.onnx_cuda import OnnxCudaBackend, require_provider
-from fs6d_edge.runtime.backends.tensorrt import StaleEngineError, TensorRtBackend, import_tensorrt
+from fs6d_edge.runtime.backends.tensorrt import StaleEngineError, TensorRtBackend
 
 BackendName = Literal["auto", "tensorrt", "cuda", "cpu"]
+# Every GPU that either backend runs on has it.
+_GPU_PRECISION: Precision = "fp16"
 log = logging.getLogger("fs6d_edge")
 
 
@@ -37,7 +39,8 @@ def open_backend(
         if name not in ("auto", candidate):
             continue
         try:
-            backend = start(bundle, precision or "fp16")
+            require_backend(candidate, precision or _GPU_PRECISION)
+            backend = start(bundle, precision or _GPU_PRECISION)
             # A wrong engine gives wrong poses, not errors.
             check_parity(backend, bundle.arrays("reference"))
             warm_up(backend, bundle.arrays("reference"))
@@ -61,29 +64,47 @@ def open_backend(
     return backend
 
 
-def gpu_name() -> str | None:
+def find_gpu() -> Gpu | None:
+    """This machine's GPU, or None if CUDA cannot reach one."""
     try:
-        return Cuda().describe()
+        return Cuda().gpu()
     except BackendError:
         return None
 
 
-def graphs_for_gpu(bundle: Bundle, precision: Precision) -> dict[str, bytes]:
+def gpu_name() -> str | None:
+    """The GPU's name and compute capability, or None without one."""
+    gpu = find_gpu()
+    return str(gpu) if gpu else None
+
+
+def graphs_for_tensorrt(bundle: Bundle, precision: Precision) -> dict[str, bytes]:
+    """The graphs to build engines from, unless the bundle is too inaccurate in `precision`."""
     from fs6d_edge.export.precision import graphs_at  # onnx is slow to import
 
     require_accuracy(bundle, precision, "tensorrt")
     return graphs_at(bundle, precision)
 
 
+def require_backend(name: BackendName, precision: Precision) -> None:
+    """Raise if this machine lacks the GPU or the libraries for a GPU backend in `precision`."""
+    gpu = Cuda().gpu()
+    if name == "tensorrt":
+        require_target(Target(gpu.architecture, gpu.name), precision)
+        return
+    require_provider()
+    if precision == "int8":
+        raise BackendError("ONNX Runtime has no INT8 kernels for CUDA. Use tensorrt, or fp16.")
+
+
 def _start_tensorrt(bundle: Bundle, precision: Precision) -> Backend:
-    gpu = Cuda().describe()
-    import_tensorrt()
-    graphs = graphs_for_gpu(bundle, precision)
+    gpu = Cuda().gpu()
+    target = Target(gpu.architecture, gpu.name)
+    graphs = graphs_for_tensorrt(bundle, precision)
 
     def start(rebuild: bool) -> Backend:
-        paths = ensure_engines(graphs, len(bundle.parts), gpu, log.info, rebuild)
-        plans = {name: path.read_bytes() for name, path in paths.items()}
-        return TensorRtBackend(plans, precision, bundle.arrays("codebook"))
+        paths = ensure_engines(graphs, len(bundle.parts), target, log.info, rebuild)
+        return TensorRtBackend(paths, precision, bundle.arrays("codebook"))
 
     try:
         return start(rebuild=False)
@@ -92,16 +113,13 @@ def _start_tensorrt(bundle: Bundle, precision: Precision) -> Backend:
 
 
 def _start_cuda(bundle: Bundle, precision: Precision) -> Backend:
-    require_provider()
-    if precision == "int8":
-        raise BackendError("ONNX Runtime has no INT8 kernels for CUDA. Use tensorrt, or fp16.")
     from fs6d_edge.export.precision import graphs_for_cuda_provider  # onnx is slow to import
 
     graphs = graphs_for_cuda_provider(bundle, precision)
     return OnnxCudaBackend(graphs, precision, bundle.arrays("codebook"))
 
 
-_GPU_BACKENDS: dict[str, Callable[[Bundle, Precision], Backend]] = {
+_GPU_BACKENDS: dict[BackendName, Callable[[Bundle, Precision], Backend]] = {
     "tensorrt": _start_tensorrt,
     "cuda": _start_cuda,
 }

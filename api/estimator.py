@@ -11,6 +11,7 @@ from fs6d_edge.core.camera import Camera
 from fs6d_edge.core.errors import InputError
 from fs6d_edge.core.graphs import Precision
 from fs6d_edge.core.images import as_frame
+from fs6d_edge.runtime.backends.base import Backend
 from fs6d_edge.runtime.confidence import LEAST_CONFIDENCE, Judge, Rated
 from fs6d_edge.runtime.identities import Identities
 from fs6d_edge.runtime.pipeline import Pipeline
@@ -60,6 +61,11 @@ class PoseEstimator:
             Identities(self.parts),
         )
         self._smoother = Smoother(self.parts, smoothing) if smoothing else None
+
+    @property
+    def running_backend(self) -> Backend:
+        """The object behind `backend`, for the profilers."""
+        return self._pipeline.backend
 
     @property
     def stage_ms(self) -> dict[str, float]:

@@ -7,8 +7,9 @@ from pathlib import Path
 
 from fs6d_edge.core.bundle import Bundle
 from fs6d_edge.core.errors import InputError
-from fs6d_edge.core.files import user_folder, write_bytes
+from fs6d_edge.core.files import user_folder
 from fs6d_edge.core.graphs import GRAPHS, Precision
+from fs6d_edge.export.checked_files import whole_files, write_checked
 
 _DERIVERS = ("precision.py", "int8.py", "sharing.py", "gpu_rewrites.py")
 _PIECES = len(GRAPHS) + 1  # translation is cut in two
@@ -25,28 +26,18 @@ def cached_for_cpu(bundle: Bundle, precision: Precision) -> dict[str, Path | byt
     ):
         digest.update(data)
     key = digest.hexdigest()[:24]
-    with suppress(OSError):
-        whole = filter(_is_whole, sorted(folder.glob(f"{key}-*.onnx")))
-        found: dict[str, Path | bytes] = {path.name.split("-")[1]: path for path in whole}
-        if len(found) == _PIECES:
-            return found
+    whole = whole_files(folder, key, ".onnx")
+    found: dict[str, Path | bytes] = {path.name.split("-")[1]: path for path in whole}
+    if len(found) == _PIECES:
+        return found
     from fs6d_edge.export.precision import graphs_at
 
     graphs: dict[str, Path | bytes] = {}
     for name, data in graphs_at(bundle, precision, "cpu", shared=True).items():
         graphs[name] = data
         with suppress(OSError, InputError):
-            write_bytes(path := folder / f"{key}-{name}-{_checksum(data)}.onnx", data)
-            graphs[name] = path
+            graphs[name] = write_checked(folder, f"{key}-{name}", ".onnx", data)
     with suppress(OSError):
         for path in sorted(folder.iterdir(), key=lambda p: -p.stat().st_mtime)[_MOST_FILES:]:
             path.unlink()
     return graphs
-
-
-def _is_whole(path: Path) -> bool:
-    return path.stem.endswith(_checksum(path.read_bytes()))
-
-
-def _checksum(data: bytes) -> str:
-    return hashlib.sha256(data).hexdigest()[:16]

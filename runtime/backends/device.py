@@ -12,6 +12,7 @@ import weakref
 from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from contextlib import ExitStack
 from dataclasses import dataclass
 
 import numpy as np
@@ -21,6 +22,7 @@ from fs6d_edge.core.errors import BackendError
 from fs6d_edge.core.graphs import (
     BATCH_SIZES,
     CODEBOOK_TENSORS,
+    GRAPHS,
     TENSORS,
     Precision,
     axis_sizes,
@@ -31,7 +33,10 @@ from fs6d_edge.runtime.backends.cuda import Cuda
 # ONNX Runtime still allocates in its second run, which a recording must not do.
 _PLAIN_RUNS = 2
 WARM_UP_RUNS = _PLAIN_RUNS + 1
+GRAPHS_SWITCH = "FS6D_EDGE_CUDA_GRAPHS"
 log = logging.getLogger("fs6d_edge")
+
+Shapes = tuple[tuple[int, ...], ...]
 
 
 @dataclass(frozen=True)
@@ -40,13 +45,27 @@ class Buffer:
     staging: Array  # flat, pinned
 
 
+def release_of(version: str) -> tuple[int, ...]:
+    """A library's major and minor numbers, for comparing."""
+    return tuple(int(number) for number in version.split(".")[:2])
+
+
+def input_shapes(graph: str, sizes: Mapping[str, int]) -> Shapes:
+    """The shape of each of `graph`'s inputs, given the sizes of the free axes."""
+    return tuple(TENSORS[name].shape(sizes) for name in GRAPHS[graph].inputs)
+
+
 class DeviceBackend(ABC):
+    """A backend on a GPU. `why_not_recording` is None for as long as CUDA graphs are recorded."""
+
     name: str
 
     def __init__(self, precision: Precision, codebook: Mapping[str, Array]) -> None:
-        self.precision, self.cuda = precision, Cuda()
-        self._owned: list[tuple[str, int]] = []
-        weakref.finalize(self, _release, self.cuda, self._owned).atexit = False
+        self.precision = precision
+        self.cuda = Cuda()
+        # Last in, first out: whatever uses the stream or a buffer goes before it does.
+        self.releases = ExitStack()
+        weakref.finalize(self, self.releases.close).atexit = False
         self.stream = self.acquire("cudaStreamCreate", "cudaStreamDestroy")
         constants = {name: codebook[name] for name in CODEBOOK_TENSORS}
         self._fixed = axis_sizes({name: array.shape for name, array in constants.items()})
@@ -54,7 +73,8 @@ class DeviceBackend(ABC):
         self.buffers = {
             name: self._allocate(name, spec.shape(greatest)) for name, spec in TENSORS.items()
         }
-        self._recording = os.environ.get("FS6D_EDGE_CUDA_GRAPHS") != "0"
+        turned_off = os.environ.get(GRAPHS_SWITCH) == "0"
+        self.why_not_recording = f"{GRAPHS_SWITCH} is 0." if turned_off else None
         self._runs: Counter[Hashable] = Counter()
         self._recorded: dict[Hashable, int] = {}
         self.run((), constants, ())
@@ -63,9 +83,19 @@ class DeviceBackend(ABC):
     def enqueue(self, graph: str, sizes: Mapping[str, int]) -> None:
         """Launch a graph on the stream, reading and writing `buffers`, without waiting."""
 
+    @abstractmethod
+    def require_recordable(self, graph: str, sizes: Mapping[str, int]) -> None:
+        """Raise if a CUDA graph must not record this launch, which has been made before."""
+
+    @property
+    def recorded_calls(self) -> int:
+        """How many kinds of call are now one launch of a CUDA graph."""
+        return len(self._recorded)
+
     def run(
         self, graphs: Sequence[str], feeds: Mapping[str, Array], wanted: Sequence[str]
     ) -> dict[str, Array]:
+        """Upload `feeds`, launch `graphs` in order, and wait once for `wanted`."""
         given = self._fixed | axis_sizes({name: array.shape for name, array in feeds.items()})
         for name, array in feeds.items():
             self._staged(name, array.shape)[...] = array
@@ -80,8 +110,15 @@ class DeviceBackend(ABC):
 
         key = (tuple(graphs), tuple(feeds), tuple(wanted), tuple(sorted(sizes.items())))
         self._runs[key] += 1
-        if self._recording and self._runs[key] == _PLAIN_RUNS + 1:
-            self._record(key, work)
+        if self._runs[key] == _PLAIN_RUNS + 1 and self.why_not_recording is None:
+            try:
+                for graph in graphs:
+                    self.require_recordable(graph, sizes)
+                self._recorded[key] = self._record(work)
+            except BackendError as error:
+                self.cuda.api.cudaGetLastError()  # clears it
+                self.why_not_recording = str(error)
+                log.warning("Running without CUDA graphs, which is slower: %s", error)
         if key in self._recorded:
             self.cuda.call("cudaGraphLaunch", self._recorded[key], self.stream)
         else:
@@ -89,21 +126,14 @@ class DeviceBackend(ABC):
         self.cuda.call("cudaStreamSynchronize", self.stream)
         return {name: self._staged(name, TENSORS[name].shape(given)).copy() for name in wanted}
 
-    def _record(self, key: Hashable, work: Callable[[], None]) -> None:
+    def _record(self, work: Callable[[], None]) -> int:
         mode = self.cuda.api.cudaStreamCaptureMode.cudaStreamCaptureModeThreadLocal
+        self.cuda.call("cudaStreamBeginCapture", self.stream, mode)
         try:
-            self.cuda.call("cudaStreamBeginCapture", self.stream, mode)
-            try:
-                work()
-            finally:
-                graph = self.acquire("cudaStreamEndCapture", "cudaGraphDestroy", self.stream)
-            self._recorded[key] = self.acquire(
-                "cudaGraphInstantiate", "cudaGraphExecDestroy", graph, 0
-            )
-        except BackendError as error:
-            self.cuda.api.cudaGetLastError()  # clears it
-            self._recording = False
-            log.warning("Running without CUDA graphs, which is slower: %s", error)
+            work()
+        finally:
+            graph = self.acquire("cudaStreamEndCapture", "cudaGraphDestroy", self.stream)
+        return self.acquire("cudaGraphInstantiate", "cudaGraphExecDestroy", graph, 0)
 
     def _copy(self, names: Iterable[str], sizes: Mapping[str, int], to_device: bool) -> None:
         kinds = self.cuda.api.cudaMemcpyKind
@@ -134,10 +164,5 @@ class DeviceBackend(ABC):
     def acquire(self, create: str, destroy: str, *arguments: int) -> int:
         """A CUDA handle that is released with this backend."""
         handle = int(self.cuda.call(create, *arguments))
-        self._owned.append((destroy, handle))
+        self.releases.callback(self.cuda.call, destroy, handle)
         return handle
-
-
-def _release(cuda: Cuda, owned: list[tuple[str, int]]) -> None:
-    for destroy, handle in reversed(owned):
-        cuda.call(destroy, handle)

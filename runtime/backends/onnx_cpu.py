@@ -34,6 +34,9 @@ def open_session(
     settings.intra_op_num_threads = min(usable_cores(), _MOST_THREADS)
     # Each graph has its own threads, which would go on spinning while the next graph runs.
     settings.add_session_config_entry("session.force_spinning_stop", "1")
+    if provider != "CPUExecutionProvider":
+        # One node left on the CPU would be slow, and no CUDA graph could record it.
+        settings.add_session_config_entry("session.disable_cpu_ep_fallback", "1")
     try:
         return onnxruntime.InferenceSession(
             model, settings, [(provider, options or {})], enable_fallback=0

@@ -7,13 +7,20 @@ from fs6d_edge.core.arrays import Array
 from fs6d_edge.core.errors import BackendError, brief
 from fs6d_edge.core.graphs import GRAPHS, TENSORS, Precision
 from fs6d_edge.core.onnx_runtime import load_onnxruntime
-from fs6d_edge.runtime.backends.device import DeviceBackend
+from fs6d_edge.runtime.backends.device import DeviceBackend, input_shapes, release_of
 from fs6d_edge.runtime.backends.onnx_cpu import open_session
 
-PROVIDER, MEMORY = "CUDAExecutionProvider", "cuda"
+PROVIDER = "CUDAExecutionProvider"
+MEMORY = "cuda"
+# Before it, a recorded Concat reads its inputs' addresses from memory that has since been reused.
+_FIRST_TO_RECORD = (1, 30)
+_REMEDY = (
+    "Install the CUDA and cuDNN versions that onnxruntime-gpu needs, or use another --backend."
+)
 
 
 def require_provider() -> None:
+    """Raise unless the installed ONNX Runtime was built with CUDA."""
     if PROVIDER not in load_onnxruntime().get_available_providers():
         raise BackendError(
             "This ONNX Runtime has no CUDA provider. "
@@ -21,7 +28,19 @@ def require_provider() -> None:
         )
 
 
+def require_safe_recording() -> None:
+    """Raise on a release whose recordings can go wrong without an error."""
+    version = load_onnxruntime().__version__
+    if release_of(version) < _FIRST_TO_RECORD:
+        raise BackendError(
+            f"ONNX Runtime {version} cannot be recorded safely. "
+            "Use tensorrt, or onnxruntime-gpu 1.30 or later."
+        )
+
+
 class OnnxCudaBackend(DeviceBackend):
+    """One session for each graph and set of shapes."""
+
     name = "cuda"
 
     def __init__(
@@ -33,12 +52,14 @@ class OnnxCudaBackend(DeviceBackend):
         onnxruntime.preload_dlls()  # finds the CUDA and cuDNN that pip installed
         self._graphs = graphs
         self._bound: dict[Hashable, tuple[Any, Any]] = {}
+        self.releases.callback(self._bound.clear)
         self._options = onnxruntime.RunOptions()
         self._options.add_run_config_entry("disable_synchronize_execution_providers", "1")
 
     def enqueue(self, graph: str, sizes: Mapping[str, int]) -> None:
+        """Launch a graph, loading it first if these shapes are new."""
         # Fixed shapes leave no shape arithmetic to the CPU, which a CUDA graph could not record.
-        key = graph, tuple(TENSORS[name].shape(sizes) for name in GRAPHS[graph].inputs)
+        key = graph, input_shapes(graph, sizes)
         if key not in self._bound:
             self._bound[key] = self._bind(graph, sizes)
         session, binding = self._bound[key]
@@ -49,18 +70,27 @@ class OnnxCudaBackend(DeviceBackend):
                 f"The {graph} graph failed on CUDA ({brief(error)}). Try another --backend."
             ) from error
 
+    def require_recordable(self, graph: str, sizes: Mapping[str, int]) -> None:
+        """It depends on the release alone, since every node is on the GPU."""
+        require_safe_recording()
+
     def _bind(self, graph: str, sizes: Mapping[str, int]) -> tuple[Any, Any]:
-        options = {"device_id": str(self._device), "user_compute_stream": str(self.stream)}
-        session = open_session(graph, self._graphs[graph], PROVIDER, options, sizes)
-        # ONNX Runtime falls back to the CPU without raising.
+        options = {
+            "device_id": str(self._device),
+            "user_compute_stream": str(self.stream),
+            "use_tf32": "0",  # it keeps ten bits of each factor, which is no better than FP16
+        }
+        try:
+            session = open_session(graph, self._graphs[graph], PROVIDER, options, sizes)
+        except BackendError as error:
+            raise BackendError(f"{str(error).rstrip('.')}. {_REMEDY}") from error
+        # ONNX Runtime may drop a provider that does not start, without raising.
         if PROVIDER not in session.get_providers():
-            raise BackendError(
-                "ONNX Runtime could not start CUDA. "
-                "Install the CUDA and cuDNN versions that onnxruntime-gpu needs."
-            )
-        spec, binding = GRAPHS[graph], session.io_binding()
-        for names, bind in ((spec.inputs, binding.bind_input), (spec.outputs, binding.bind_output)):
-            for name in names:
-                dtype, shape = TENSORS[name].dtype(self.precision).type, TENSORS[name].shape(sizes)
-                bind(name, MEMORY, self._device, dtype, shape, self.buffers[name].address)
+            raise BackendError(f"ONNX Runtime could not start CUDA. {_REMEDY}")
+        binding = session.io_binding()
+        for name in GRAPHS[graph].inputs + GRAPHS[graph].outputs:
+            bind = binding.bind_input if name in GRAPHS[graph].inputs else binding.bind_output
+            dtype = TENSORS[name].dtype(self.precision).type
+            shape = TENSORS[name].shape(sizes)
+            bind(name, MEMORY, self._device, dtype, shape, self.buffers[name].address)
         return session, binding

@@ -3,6 +3,7 @@
 import importlib
 from collections.abc import Mapping
 from functools import cache
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -10,9 +11,14 @@ import numpy as np
 from fs6d_edge.core.arrays import Array
 from fs6d_edge.core.errors import BackendError
 from fs6d_edge.core.graphs import GRAPHS, TENSORS, Precision
-from fs6d_edge.runtime.backends.device import DeviceBackend
+from fs6d_edge.runtime.backends import tensorrt_rtx
+from fs6d_edge.runtime.backends.device import DeviceBackend, Shapes, input_shapes, release_of
 
-Shapes = tuple[tuple[int, ...], ...]
+# Each module, in the order tried, with its oldest release that will do and how to get one.
+_MODULES = {
+    "tensorrt": ((10, 3), "Install 10.3 or later (JetPack 6.1 or later)."),
+    "tensorrt_rtx": ((1, 2), "Run `pip install --upgrade tensorrt-rtx-cu13`."),
+}
 
 
 class StaleEngineError(BackendError):
@@ -21,16 +27,13 @@ class StaleEngineError(BackendError):
 
 def import_tensorrt() -> Any:
     """TensorRT, or TensorRT for RTX, which has the same API."""
-    for name in ("tensorrt", "tensorrt_rtx"):
+    for name, (oldest, remedy) in _MODULES.items():
         try:
             module = importlib.import_module(name)
         except ImportError:
             continue
-        if tuple(map(int, module.__version__.split(".")[:2])) < (10, 3) and name == "tensorrt":
-            raise BackendError(
-                f"TensorRT {module.__version__} is too old. "
-                "Install 10.3 or later (JetPack 6.1 or later)."
-            )
+        if release_of(module.__version__) < oldest:
+            raise BackendError(f"{name} {module.__version__} is too old. {remedy}")
         return module
     raise BackendError(
         "TensorRT is not installed. "
@@ -46,24 +49,38 @@ def logger(trt: Any) -> Any:
 
 
 class TensorRtBackend(DeviceBackend):
+    """One engine for each graph, read from `paths`, and a context for each set of shapes."""
+
     name = "tensorrt"
 
     def __init__(
-        self, plans: Mapping[str, bytes], precision: Precision, codebook: Mapping[str, Array]
+        self, paths: Mapping[str, Path], precision: Precision, codebook: Mapping[str, Array]
     ) -> None:
         super().__init__(precision, codebook)
         self._trt = import_tensorrt()
         self._runtime = self._trt.Runtime(logger(self._trt))
-        self._engines = {graph: self._deserialise(graph, plan) for graph, plan in plans.items()}
+        self._engines = {
+            graph: self._deserialise(graph, path.read_bytes()) for graph, path in paths.items()
+        }
         # The graphs run one after another, so they share their scratch memory.
-        self.workspace_bytes = max(1, *(e.device_memory_size_v2 for e in self._engines.values()))
+        sizes = [engine.device_memory_size_v2 for engine in self._engines.values()]
+        self.workspace_bytes = max(1, *sizes)
         self._workspace = self.acquire("cudaMalloc", "cudaFree", self.workspace_bytes)
+        self._kernels = {
+            graph: tensorrt_rtx.Kernels(self._trt, engine, paths[graph].with_suffix(".kernels"))
+            for graph, engine in self._engines.items()
+            if tensorrt_rtx.is_rtx(self._trt)
+        }
         self._contexts: dict[tuple[str, Shapes], Any] = {}
+        for owner in (self._engines, self._kernels, self._contexts):
+            self.releases.callback(owner.clear)
 
     def enqueue(self, graph: str, sizes: Mapping[str, int]) -> None:
+        """Launch an engine, making it a context first if these shapes are new."""
         # A new shape would spoil the CUDA graphs recorded with a context, so each has its own.
-        key = graph, tuple(TENSORS[name].shape(sizes) for name in GRAPHS[graph].inputs)
-        if key not in self._contexts:
+        key = graph, input_shapes(graph, sizes)
+        is_new = key not in self._contexts
+        if is_new:
             self._contexts[key] = self._bind(*key)
         context = self._contexts[key]
         if not context.execute_async_v3(self.stream):
@@ -71,6 +88,14 @@ class TensorRtBackend(DeviceBackend):
                 f"The {graph} engine failed to launch. "
                 "Check the GPU's free memory, or try another --backend."
             )
+        if is_new and graph in self._kernels:
+            self._kernels[graph].save()
+
+    def require_recordable(self, graph: str, sizes: Mapping[str, int]) -> None:
+        """Raise if TensorRT for RTX says that it cannot be recorded. TensorRT cannot be asked."""
+        context = self._contexts[graph, input_shapes(graph, sizes)]
+        if graph in self._kernels and not tensorrt_rtx.is_recordable(context, self.stream):
+            raise BackendError(f"TensorRT for RTX cannot record the {graph} engine on this GPU.")
 
     def _deserialise(self, graph: str, plan: bytes) -> Any:
         engine = self._runtime.deserialize_cuda_engine(plan)
@@ -91,8 +116,11 @@ class TensorRtBackend(DeviceBackend):
         return engine
 
     def _bind(self, graph: str, shapes: Shapes) -> Any:
-        strategy = self._trt.ExecutionContextAllocationStrategy.USER_MANAGED
-        context = self._engines[graph].create_execution_context(strategy)
+        if graph in self._kernels:
+            context = self._kernels[graph].create_context()
+        else:
+            strategy = self._trt.ExecutionContextAllocationStrategy.USER_MANAGED
+            context = self._engines[graph].create_execution_context(strategy)
         if context is None:
             raise BackendError(f"TensorRT cannot start the {graph} engine. Free some GPU memory.")
         context.set_device_memory(self._workspace, self.workspace_bytes)

@@ -1,7 +1,7 @@
-"""Every use of TensorRT in our source, against the real bindings of 10.3 and 11.
+"""Every use of TensorRT in our source, against the real bindings of 10.3, 11 and RTX.
 
-The bindings are imported over empty stand-ins for NVIDIA's libraries, so only their signatures are
-read. `.ci/run` unpacks their wheels in build/tensorrt.
+Those of 10.3 and 11 are imported over empty stand-ins for NVIDIA's libraries, so only their
+signatures are read. `.ci/run` unpacks their wheels in build/tensorrt.
 """
 
 import ast
@@ -15,6 +15,7 @@ from pathlib import Path
 import pytest
 
 ROOT = Path(__file__).parents[2]
+SHARED = ("export/engines.py", "runtime/backends/tensorrt.py")
 OWNERS = {
     "trt": "",
     "self._trt": "",
@@ -25,13 +26,16 @@ OWNERS = {
     "config": "IBuilderConfig.",
     "self._runtime": "Runtime.",
     "engine": "ICudaEngine.",
-    "e": "ICudaEngine.",
+    "self._engine": "ICudaEngine.",
+    "self._config": "IRuntimeConfig.",
+    "self._cache": "IRuntimeCache.",
+    "serialised": "IHostMemory.",
     "self._engines[graph]": "ICudaEngine.",
     "context": "IExecutionContext.",
 }
 DESCRIBE = """
-import inspect, json, operator, sys
-import tensorrt_bindings as trt
+import importlib, inspect, json, operator, sys
+trt = importlib.import_module(sys.argv.pop(1))
 def doc(name):
     thing = operator.attrgetter(name)(trt)
     if inspect.isfunction(thing):
@@ -41,10 +45,10 @@ print(json.dumps({name: doc(name) for name in sys.argv[1:]}))
 """
 
 
-def uses():
+def uses(paths):
     """Each dotted name, with its number of arguments if it is called."""
     found = {}
-    for path in ("export/engines.py", "runtime/backends/tensorrt.py"):
+    for path in paths:
         nodes = list(ast.walk(ast.parse((ROOT / path).read_text())))
         calls = {node.func: node.args for node in nodes if isinstance(node, ast.Call)}
         for node in (node for node in nodes if isinstance(node, ast.Attribute)):
@@ -68,6 +72,22 @@ def accepts(doc, count):
     return False
 
 
+def refused(module, used, environment):
+    """The calls that `module` does not accept. A name that it lacks fails here."""
+    command = [sys.executable, "-c", DESCRIBE, module, *used]
+    done = subprocess.run(command, env=os.environ | environment, capture_output=True, text=True)
+    assert not done.returncode, done.stderr
+    docs = json.loads(done.stdout)
+    return [n for n, count in used.items() if count is not None and not accepts(docs[n], count)]
+
+
+def test_tensorrt_for_rtx_has_every_name_and_takes_our_arguments():
+    pytest.importorskip("tensorrt_rtx")
+    used = uses([*SHARED, "runtime/backends/tensorrt_rtx.py"])
+    assert {"IRuntimeCache.deserialize", "IExecutionContext.is_stream_capturable"} < used.keys()
+    assert refused("tensorrt_rtx", used, {}) == []
+
+
 @pytest.mark.parametrize("version", ["10", "11"])
 def test_every_name_exists_and_takes_our_arguments(tmp_path, version):
     folder = ROOT / "build/tensorrt" / version
@@ -83,16 +103,7 @@ def test_every_name_exists_and_takes_our_arguments(tmp_path, version):
     for name in ("nvinfer", "nvinfer_plugin", "nvonnxparser"):
         compiler = ["gcc", "-shared", "-xc", "-", "-o", tmp_path / f"lib{name}.so.{version}"]
         subprocess.run(compiler, input=source, text=True, check=True)
-    used, paths = uses(), {"PYTHONPATH": str(folder), "LD_LIBRARY_PATH": str(tmp_path)}
-    done = subprocess.run(
-        [sys.executable, "-c", DESCRIBE, *used],
-        env=os.environ | paths,
-        capture_output=True,
-        text=True,
-    )
-    assert not done.returncode, done.stderr
-    docs = json.loads(done.stdout)
+    used = uses(SHARED)
+    paths = {"PYTHONPATH": str(folder), "LD_LIBRARY_PATH": str(tmp_path)}
     assert len(used) > 28
-    assert [
-        n for n, count in used.items() if count is not None and not accepts(docs[n], count)
-    ] == []
+    assert refused("tensorrt_bindings", used, paths) == []

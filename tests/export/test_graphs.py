@@ -4,7 +4,7 @@ import pytest
 from onnx import numpy_helper
 
 from fs6d_edge import Fs6dError
-from fs6d_edge.backends import gpu_name, open_backend
+from fs6d_edge.backends import open_backend
 from fs6d_edge.core.detection_frame import reduce_for_detector
 from fs6d_edge.core.graphs import CODEBOOK_TENSORS, GRAPHS
 from fs6d_edge.core.images import read_image
@@ -69,21 +69,3 @@ def test_an_fp16_overflow_is_caught_on_a_cpu(demo):
     weight.CopyFrom(numpy_helper.from_array(np.full(weight.dims, 3000, np.float16), weight.name))
     with pytest.raises(Fs6dError, match="FP16's limit"):
         record_ranges("translation", model.SerializeToString(), [case])
-
-
-@pytest.mark.parametrize("precision", ["fp32", "fp16", "int8"])
-def test_tensorrt_builds_all_five_engines_once(cli, tmp_path, monkeypatch, precision):
-    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
-    first = cli("engines", "--precision", precision, prelude=hiding("torch"))
-    assert first.stderr.count("Building") == 5
-    assert ("match" if gpu_name() else "built but not run") in first.stdout
-    sizes = {path.name.split("-")[0]: path.stat().st_size for path in tmp_path.rglob("*.engine")}
-    assert sizes.keys() == GRAPHS.keys() and sizes["translation"] > 3e6
-    assert "Building" not in cli("engines", "--precision", precision).stderr
-
-
-def test_without_tensorrt_engines_says_what_to_install(cli):
-    assert (
-        "pip install tensorrt-rtx-cu13"
-        in cli("engines", status=1, prelude=hiding("tensorrt", "tensorrt_rtx")).stderr
-    )

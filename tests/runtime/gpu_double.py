@@ -6,16 +6,19 @@ read before the wait gives garbage, as on a GPU.
 
 import enum
 import itertools
+import sys
 from functools import partial
 from types import SimpleNamespace
 
 import numpy as np
 import onnxruntime
 
-from fs6d_edge.export.precision import widened
-
-Status = enum.IntEnum("Status", {"cudaSuccess": 0, "cudaErrorMemoryAllocation": 2})
+Status = enum.IntEnum(
+    "Status", {"cudaSuccess": 0, "cudaErrorMemoryAllocation": 2, "cudaErrorInsufficientDriver": 35}
+)
 OK, TO_DEVICE, TO_HOST, STREAM = Status.cudaSuccess, 1, 2, 77
+USER_MANAGED = 2
+EAGER = 1
 DTYPES = {"uint8": "u1", "int32": "i4", "float16": "f2", "float": "f4"}
 
 
@@ -29,7 +32,11 @@ class CudaRuntime:
     def __init__(self):
         self.capturing, self.graphs, self.handles = False, {}, itertools.count(1)
         self.device, self.pinned, self.queue, self.calls = {}, {}, [], []
-        self.free_bytes, self.name = 1 << 30, b"Test Double"
+        self.free_bytes = 1 << 30
+        self.name = b"Test Double"
+        self.capability = {"major": 8, "minor": 6}
+        self.built = []  # the graphs whose engines were built
+        self.compiled = []  # the shapes that TensorRT for RTX compiled kernels for
 
     def array(self, address, shape, dtype):
         size = int(np.prod(shape)) * np.dtype(dtype).itemsize
@@ -123,7 +130,7 @@ class CudaRuntime:
         return OK, 0
 
     def cudaGetDeviceProperties(self, device):
-        return OK, SimpleNamespace(name=self.name + b"\0\0", major=8, minor=7)
+        return OK, SimpleNamespace(name=self.name + b"\0\0", **self.capability)
 
 
 class Runtime:
@@ -133,6 +140,8 @@ class Runtime:
         self._cuda = cuda
 
     def deserialize_cuda_engine(self, plan):
+        from fs6d_edge.export.precision import widened
+
         try:
             if b"QuantizeLinear" in plan:  # as export.precision.on_cpu does, and for its reason
                 plan = widened(plan)
@@ -155,13 +164,56 @@ class Engine:
     def get_tensor_dtype(self, name):
         return next(DTYPES[t.type[7:-1]] for t in self._tensors if t.name == name)
 
-    def create_execution_context(self, strategy):
-        return Context(self)
+    def create_runtime_config(self):
+        return RuntimeConfig()
+
+    def create_execution_context(self, settings):
+        if not isinstance(settings, RuntimeConfig):
+            assert settings == USER_MANAGED
+            return Context(self, None)
+        assert settings._strategy == USER_MANAGED
+        assert settings.dynamic_shapes_kernel_specialization_strategy == EAGER
+        return Context(self, settings._cache)
+
+
+class RuntimeConfig:
+    dynamic_shapes_kernel_specialization_strategy = None
+
+    def set_execution_context_allocation_strategy(self, strategy):
+        self._strategy = strategy
+
+    def create_runtime_cache(self):
+        return RuntimeCache()
+
+    def set_runtime_cache(self, cache):
+        self._cache = cache
+        return True
+
+
+class RuntimeCache:
+    def __init__(self):
+        self._kernels = []
+
+    def serialize(self):
+        return memoryview("\n".join(["kernels", *self._kernels]).encode())
+
+    def deserialize(self, blob):
+        header, *kernels = blob.decode().splitlines()
+        if header == "kernels":
+            self._kernels = kernels
+        return header == "kernels"
 
 
 class Context:
-    def __init__(self, engine):
-        self._engine, self._shapes, self._addresses = engine, {}, {}
+    def __init__(self, engine, cache):
+        self._engine = engine
+        self._cache = cache
+        self._shapes = {}
+        self._addresses = {}
+
+    def is_stream_capturable(self, stream):
+        assert stream == STREAM and self._cache, "only TensorRT for RTX has it"
+        return True
 
     def set_device_memory(self, address, size):
         assert len(self._engine._cuda.device[address]) >= size >= Engine.device_memory_size_v2
@@ -178,6 +230,10 @@ class Context:
     def execute_async_v3(self, stream):
         engine, cuda, shapes = self._engine, self._engine._cuda, dict(self._shapes)
         assert stream == STREAM and len(self._addresses) == engine.num_io_tensors
+        if self._cache and repr(shapes) not in self._cache._kernels:
+            assert not cuda.capturing
+            self._cache._kernels.append(repr(shapes))
+            cuda.compiled.append(shapes)
 
         def execute():
             feeds = {
@@ -198,7 +254,7 @@ class Context:
 class TensorRt:
     __name__, __version__, nptype = "tensorrt", "10.3.0", np.dtype
 
-    ExecutionContextAllocationStrategy = SimpleNamespace(USER_MANAGED=2)
+    ExecutionContextAllocationStrategy = SimpleNamespace(USER_MANAGED=USER_MANAGED)
 
     class Logger:
         ERROR = 1
@@ -208,3 +264,41 @@ class TensorRt:
 
     def __init__(self, cuda):
         self.Runtime = lambda logger: Runtime(cuda)
+
+
+class TensorRtForRtx(TensorRt):
+    __name__ = "tensorrt_rtx"
+    __version__ = "1.7.1"
+
+    ComputeCapability = enum.Enum("ComputeCapability", "NONE CURRENT SM75 SM86 SM120")
+    DynamicShapesKernelSpecializationStrategy = SimpleNamespace(EAGER=EAGER)
+
+
+def install(monkeypatch, library=TensorRt):
+    """Put a GPU and `library` on this machine, and give the GPU."""
+    cuda = CudaRuntime()
+
+    def build(trt, name, model, objects, target):
+        cuda.built.append(name)
+        return model
+
+    tensorrt = library(cuda)
+    monkeypatch.setitem(sys.modules, "cuda.bindings.runtime", cuda)
+    monkeypatch.setitem(sys.modules, "tensorrt", None)
+    monkeypatch.setitem(sys.modules, tensorrt.__name__, tensorrt)
+    monkeypatch.setattr("fs6d_edge.export.engines._build", build)
+    monkeypatch.setattr("fs6d_edge.export.parity.BATCH_SIZES", (1,))  # the double is slow
+    return cuda
+
+
+def install_cuda_provider(monkeypatch, cuda):
+    """Let ONNX Runtime's CPU provider stand in for its CUDA one, on the double's stream."""
+    run = onnxruntime.InferenceSession.run_with_iobinding
+
+    def enqueue(*arguments):
+        cuda.queue.append(partial(run, *arguments))
+
+    monkeypatch.setattr("fs6d_edge.runtime.backends.onnx_cuda.PROVIDER", "CPUExecutionProvider")
+    monkeypatch.setattr("fs6d_edge.runtime.backends.onnx_cuda.MEMORY", "cpu")
+    monkeypatch.setattr(onnxruntime, "preload_dlls", lambda: None)
+    monkeypatch.setattr(onnxruntime.InferenceSession, "run_with_iobinding", enqueue)

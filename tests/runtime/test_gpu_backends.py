@@ -2,46 +2,32 @@
 
 import gc
 import sys
+from functools import partial
 
 import numpy as np
 import onnxruntime
 import pytest
 
 from fs6d_edge import DEMO_BUNDLE, Fs6dError, PoseEstimator
-from fs6d_edge.backends import open_backend
-from fs6d_edge.export import engines, parity
-from fs6d_edge.runtime.backends import onnx_cuda
+from fs6d_edge.backends import find_gpu, open_backend
+from fs6d_edge.export import engines
 from fs6d_edge.runtime.pipeline import LOCATING
 from tests.runtime import gpu_double
 
 
 @pytest.fixture
 def cuda(monkeypatch):
-    double = gpu_double.CudaRuntime()
-    double.built = []
+    return gpu_double.install(monkeypatch)
 
-    def build(trt, name, model, objects, gpu):
-        double.built.append(name)
-        return model
 
-    monkeypatch.setitem(sys.modules, "cuda.bindings.runtime", double)
-    monkeypatch.setitem(sys.modules, "tensorrt", gpu_double.TensorRt(double))
-    monkeypatch.setattr(engines, "_build", build)
-    monkeypatch.setattr(parity, "BATCH_SIZES", (1,))  # the double is slow
-    return double
+@pytest.fixture
+def rtx(monkeypatch):
+    return gpu_double.install(monkeypatch, gpu_double.TensorRtForRtx)
 
 
 @pytest.fixture
 def cpu_as_cuda_provider(cuda, monkeypatch):
-    run = onnxruntime.InferenceSession.run_with_iobinding
-    monkeypatch.setattr(onnx_cuda, "PROVIDER", "CPUExecutionProvider")
-    monkeypatch.setattr(onnx_cuda, "MEMORY", "cpu")
-    monkeypatch.setattr(onnxruntime, "preload_dlls", lambda: None)
-    monkeypatch.setattr(
-        onnxruntime.InferenceSession,
-        "run_with_iobinding",
-        lambda *a: cuda.queue.append(lambda: run(*a)),
-    )
+    gpu_double.install_cuda_provider(monkeypatch, cuda)
 
 
 def crops(demo, count):
@@ -113,7 +99,7 @@ def test_results_outlive_later_runs_of_other_sizes(cuda, demo):
 def test_memory_is_freed_after_use_and_after_running_out(cuda, demo):
     open_backend(demo, "tensorrt")
     cuda.free_bytes = 3 << 20
-    with pytest.raises(Fs6dError, match="cudaErrorMemoryAllocation"):
+    with pytest.raises(Fs6dError, match="cudaErrorMemoryAllocation, code 2"):
         open_backend(demo, "tensorrt")
     gc.collect()
     assert not cuda.device and not cuda.pinned and not cuda.graphs
@@ -132,13 +118,59 @@ def test_engines_are_cached_by_graph_version_and_gpu(cuda, demo):
     assert (builds(), builds()) == (5, 0)
 
 
-def test_an_engine_that_will_not_load_is_rebuilt(cuda, demo):
-    open_backend(demo, "tensorrt")
-    damaged = next(engines.cache_folder().glob("retrieval-*"))
-    whole = damaged.read_bytes()
-    damaged.write_bytes(b"junk")
+def test_an_engine_that_is_whole_but_will_not_load_is_rebuilt(cuda, demo, monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.setattr(engines, "_build", lambda *_: b"for another driver")
+        with pytest.raises(Fs6dError, match="cannot load"):
+            open_backend(demo, "tensorrt")
     assert open_backend(demo, "tensorrt").name == "tensorrt"
-    assert damaged.read_bytes() == whole
+    assert len(cuda.built) == len(list(engines.cache_folder().iterdir())) == 5
+
+
+def test_rtx_compiles_its_kernels_once_unless_their_cache_is_damaged(rtx, demo):
+    def compilations():
+        rtx.compiled.clear()
+        assert open_backend(demo, "tensorrt").recorded_calls == 3
+        return len(rtx.compiled)
+
+    assert compilations() > 5
+    assert compilations() == 0
+    next(engines.cache_folder().glob("detector-*.kernels")).write_bytes(b"junk")
+    assert compilations() == 1
+
+
+def test_rtx_is_not_recorded_when_it_says_that_it_cannot_be(rtx, demo, monkeypatch):
+    monkeypatch.setattr(gpu_double.Context, "is_stream_capturable", lambda *_: False)
+    backend = open_backend(demo, "tensorrt")
+    assert not rtx.graphs and "cannot record" in backend.why_not_recording
+
+
+def test_what_an_rtx_card_cannot_have_is_an_error_and_not_its_default(rtx, demo):
+    rtx.capability = {"major": 9, "minor": 0}
+    with pytest.raises(Fs6dError, match=r"7\.5, 8\.6, 12\.0, not 9\.0\. Use --backend cuda"):
+        open_backend(demo, "tensorrt")
+    rtx.capability = {"major": 7, "minor": 5}
+    with pytest.raises(Fs6dError, match=r"no FP32 .* RTX 20 series.* Use fp16"):
+        open_backend(demo, "tensorrt", "fp32")
+    assert not rtx.built
+    backend = open_backend(demo)
+    assert (backend.name, backend.precision) == ("tensorrt", "fp16")
+
+
+@pytest.mark.parametrize(("version", "calls"), [("1.29.1", 0), ("1.30.0", 3)])
+def test_onnx_runtime_is_recorded_only_where_that_is_safe(
+    cpu_as_cuda_provider, demo, monkeypatch, caplog, version, calls
+):
+    monkeypatch.setattr(onnxruntime, "__version__", version)
+    assert open_backend(demo, "cuda").recorded_calls == calls
+    assert ("1.30 or later" in caplog.text) == (not calls)
+
+
+def test_a_driver_that_is_too_old_is_named_by_its_code(cuda, demo, monkeypatch):
+    status = gpu_double.Status.cudaErrorInsufficientDriver
+    monkeypatch.setattr(cuda, "cudaGetDeviceCount", lambda: (status, 0))
+    with pytest.raises(Fs6dError, match="cudaErrorInsufficientDriver, code 35"):
+        open_backend(demo, "tensorrt")
 
 
 @pytest.mark.parametrize(
@@ -178,9 +210,38 @@ def test_the_doubles_have_only_what_the_real_libraries_have():
         (gpu_double.Runtime, trt.Runtime),
         (gpu_double.Engine, trt.ICudaEngine),
         (gpu_double.Context, trt.IExecutionContext),
+        (gpu_double.RuntimeConfig, trt.IRuntimeConfig),
+        (gpu_double.RuntimeCache, trt.IRuntimeCache),
     ]
     for double, real in pairs:
         assert {name for name in vars(double) if name[0] != "_"} <= set(dir(real))
     assert all(
         hasattr(runtime, name) for name in vars(gpu_double.CudaRuntime) if name.startswith("cuda")
     )
+
+
+def test_the_real_cuda_bindings_accept_the_arguments_of_every_call(demo, monkeypatch):
+    """With no driver they convert the arguments, raising if they cannot, and then give a status."""
+    real = pytest.importorskip("cuda.bindings.runtime")
+    if find_gpu():
+        pytest.skip("the double's addresses must not reach a real driver")
+    cuda = gpu_double.install(monkeypatch)
+    names = {
+        name for name, value in vars(type(cuda)).items() if name[:4] == "cuda" and callable(value)
+    }
+    called = set()
+
+    def call_both(name, double, *arguments):
+        called.add(name)
+        status, *values = getattr(real, name)(*arguments)
+        result = double(*arguments)
+        assert isinstance(status, real.cudaError_t) and len(values) >= len(result) - 1
+        return result
+
+    for name in names:
+        monkeypatch.setattr(cuda, name, partial(call_both, name, getattr(cuda, name)))
+    for name in ("cudaMemcpyKind", "cudaStreamCaptureMode"):
+        monkeypatch.setattr(cuda, name, getattr(real, name))
+    open_backend(demo, "tensorrt")
+    gc.collect()
+    assert names - called == {"cudaGetLastError", "cudaMemGetInfo"}  # they take no arguments
