@@ -1,10 +1,10 @@
 """One run of gst-launch: its frames, and a clean end."""
 
-import math
 import os
 import re
 import select
 import signal
+import struct
 import subprocess
 import sys
 import tempfile
@@ -15,7 +15,6 @@ from typing import IO
 import cv2
 import numpy as np
 
-from fs6d_edge.core.arrays import Array
 from fs6d_edge.core.errors import InputError
 from fs6d_edge.runtime.sources.live import Connection
 
@@ -26,13 +25,16 @@ _STOP_S = 5.0
 _PIPE_BYTES = 1 << 20
 # A file is played at its own pace, and frames that the reader is too slow for are dropped. Only
 # GStreamer knows the source's colour matrix and range, so it makes the colours. Rows of BGRx are
-# never padded. The muxer puts each frame's length before it, and -v prints its shape.
+# never padded. rtpgstpay makes one packet of each frame, led by its caps when they are new, and
+# multipartmux puts each packet's length before it. (`-v` prints caps too, but loses some.)
 _TAIL = (
     "! identity sync=true ! queue max-size-buffers=1 leaky=downstream ! videoconvert "
-    "! video/x-raw,format=BGRx ! multipartmux name=fs6d_frames ! fdsink sync=false"
+    "! video/x-raw,format=BGRx ! rtpgstpay mtu=2000000000 ! multipartmux ! fdsink sync=false"
 )
-_SHAPE = re.compile(rb"fs6d_frames\.\S+ caps = .*\bwidth=\(int\)(\d+).*\bheight=\(int\)(\d+)")
 _LENGTH = re.compile(rb"Content-Length: (\d+)\r\n\r\n")
+# After RTP's twelve bytes: flags, and the type of an event if the packet is one.
+_PACKET_HEADER = struct.Struct("12xBB6x")
+_HAS_CAPS = 0x80
 
 
 def launch(pipeline: list[str], name: str) -> Connection:
@@ -43,9 +45,9 @@ def launch(pipeline: list[str], name: str) -> Connection:
     with os.fdopen(ours, "rb", buffering=0) as frames, tempfile.TemporaryFile() as errors:
         try:
             process = subprocess.Popen(
-                [LAUNCHER, "-v", *pipeline, *_TAIL.split(), f"fd={theirs}"],
+                [LAUNCHER, "-q", *pipeline, *_TAIL.split(), f"fd={theirs}"],
                 stdin=subprocess.DEVNULL,
-                stdout=subprocess.PIPE,
+                stdout=subprocess.DEVNULL,
                 stderr=errors,
                 pass_fds=[theirs],
                 start_new_session=True,
@@ -55,9 +57,8 @@ def launch(pipeline: list[str], name: str) -> Connection:
             )
         finally:
             os.close(theirs)
-        assert process.stdout
         try:
-            yield from _Output(frames, process.stdout).captures()
+            yield from _captures(frames)
         except EOFError as error:
             errors.seek(0)
             raise InputError(
@@ -66,7 +67,6 @@ def launch(pipeline: list[str], name: str) -> Connection:
         finally:
             process.send_signal(signal.SIGINT)
             frames.close()  # a pipeline cannot stop while it is blocked in a write
-            process.stdout.close()
             _wait_or_kill(process)
 
 
@@ -94,60 +94,36 @@ def _cause(errors: bytes) -> str:
     return f" ({' '.join(g.decode().lower() for g in found.groups() if g)})" if found else ""
 
 
-class _Output:
-    """gst-launch's two pipes. Reading raises EOFError when it ends or stalls."""
-
-    def __init__(self, frames: IO[bytes], log: IO[bytes]) -> None:
-        self._frames = frames
-        self._log = log
-        self._unfinished_line = b""
-        self._shapes: dict[int, tuple[int, int, int]] = {}  # by a frame's length
-
-    def captures(self) -> Connection:
-        patience = _START_S
-        while True:
-            header = b""
-            while not (length := _LENGTH.search(header)):
-                header += self._read(1, patience).tobytes()
-            captured = time.monotonic()
-            pixels = self._read(int(length[1]), _STALL_S)
-            # The line that gives a new shape may come before or after the first frame with it.
-            deadline = time.monotonic() + patience
-            while pixels.size not in self._shapes:
-                self._wait_for([self._log], deadline)
-                if not self._read_log():
-                    raise EOFError
-            yield captured, pixels.reshape(self._shapes[pixels.size]), cv2.COLOR_BGRA2RGB
+def _captures(pipe: IO[bytes]) -> Connection:
+    """Raises EOFError when the pipeline ends or stalls."""
+    shape = (0, 0, 4)
+    patience = _START_S
+    while True:
+        preamble = b""
+        while not (length := _LENGTH.search(preamble)):
+            preamble += _read(pipe, 1, patience)
+        captured = time.monotonic()
+        packet = _read(pipe, int(length[1]), _STALL_S)
+        flags, event = _PACKET_HEADER.unpack_from(packet)
+        start = _PACKET_HEADER.size
+        if flags & _HAS_CAPS:
+            caps_end = packet.index(0, start)
+            sides = dict(re.findall(rb"(width|height)=\(int\)(\d+)", bytes(packet[start:caps_end])))
+            shape = (int(sides[b"height"]), int(sides[b"width"]), 4)
+            start = caps_end + 1
+        if not event and start < len(packet):
+            pixels = np.frombuffer(packet, np.uint8, offset=start)
+            yield captured, pixels.reshape(shape), cv2.COLOR_BGRA2RGB
             patience = _STALL_S
 
-    def _read(self, count: int, patience: float) -> Array:
-        data = np.empty(count, np.uint8)
-        rest = data.data
-        deadline = time.monotonic() + patience
-        while rest:
-            ready = self._wait_for([self._frames, self._log], deadline)
-            # The log ends with the process, when the last frame may still be in its pipe.
-            if self._log in ready and self._read_log():
-                continue
-            received = os.readv(self._frames.fileno(), [rest])
-            if not received:
-                raise EOFError
-            rest = rest[received:]
-            deadline = time.monotonic() + patience
-        return data
 
-    def _read_log(self) -> bool:
-        """Take up any new shape. False once the log has ended."""
-        text = os.read(self._log.fileno(), 1 << 16)
-        lines, _, self._unfinished_line = (self._unfinished_line + text).rpartition(b"\n")
-        for width, height in _SHAPE.findall(lines):
-            shape = (int(height), int(width), 4)
-            self._shapes[math.prod(shape)] = shape
-        return bool(text)
-
-    @staticmethod
-    def _wait_for(pipes: list[IO[bytes]], deadline: float) -> list[IO[bytes]]:
-        ready = select.select(pipes, [], [], max(deadline - time.monotonic(), 0))[0]
-        if not ready:
+def _read(pipe: IO[bytes], count: int, patience: float) -> bytearray:
+    data = bytearray(count)
+    rest = memoryview(data)
+    while rest:
+        ready = select.select([pipe], [], [], patience)[0]
+        received = os.readv(pipe.fileno(), [rest]) if ready else 0
+        if not received:
             raise EOFError
-        return ready
+        rest = rest[received:]
+    return data

@@ -95,6 +95,14 @@ def test_a_single_frame_of_any_size_arrives(launcher):
     assert rgb.shape == (45, 67, 3)
 
 
+def test_a_turned_and_tagged_picture_has_its_last_shape(launcher):
+    rgb = first_frame(
+        "videotestsrc ! video/x-raw,width=64,height=48 ! queue ! taginject tags=title=turned "
+        "! videoflip video-direction=90r"
+    )
+    assert rgb.shape == (64, 48, 3)
+
+
 def test_a_change_of_size_is_followed(launcher):
     live = "videotestsrc num-buffers=5 ! video/x-raw"
     source = open_source(
