@@ -4,8 +4,10 @@ DATA ?= ../shared/data
 MINUTES ?= 1.5
 VENV ?= .venv
 BIN := $(VENV)/bin
+# The installer's arguments for this machine's GPU, if it has one.
+GPU = $(if $(wildcard /etc/nv_tegra_release),jetson,$(if $(shell command -v nvidia-smi),rtx --train))
 
-.PHONY: demo test lint engines bundles bench paper
+.PHONY: demo test lint engines gpu-check bundles bench paper
 
 demo: $(VENV)/.base
 	$(BIN)/fs6d-edge run --input api/demo/clip.mp4 --intrinsics api/demo/camera.yaml \
@@ -23,8 +25,16 @@ lint: $(VENV)/.dev
 	MYPYPATH=$$(echo build/__editable__*) $(BIN)/mypy -p fs6d_edge
 	PYTHONPATH=$$(echo build/__editable__*) $(BIN)/lint-imports
 
-engines: $(VENV)/.base
+# These two leave an environment of deploy/install.py as it is, since pip would undo its swaps.
+engines:
+	@test -x $(BIN)/fs6d-edge || $(MAKE) $(VENV)/.base
 	$(BIN)/fs6d-edge engines --precision $(PRECISION) $(if $(BUNDLE),--bundle "$(BUNDLE)")
+
+gpu-check:
+	@$(BIN)/python -c "import cuda.bindings" 2>/dev/null || $(if $(GPU), \
+		$(PYTHON) deploy/install.py $(GPU) --venv $(VENV), \
+		{ echo "error: No NVIDIA GPU was found: there is no nvidia-smi. Install the driver." >&2; false; })
+	$(BIN)/python -m fs6d_edge.profiling.gpu_check $(if $(BUNDLE),--bundle "$(BUNDLE)") $(OPTIONS)
 
 bundles: $(VENV)/.train
 	$(BIN)/python -m fs6d_edge.training.reference_bundles assemble weights "$(DATA)" build/bundles

@@ -6,6 +6,7 @@ import platform
 import re
 import shutil
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
@@ -43,17 +44,27 @@ class Finding:
 
 def examine(bundle: Bundle) -> Iterator[Finding]:
     """Every finding about this machine, each as soon as it is known."""
-    versions = (
-        f"fs6d-edge {importlib.metadata.version('fs6d-edge')}, Python {platform.python_version()}, "
-        f"numpy {np.__version__}, OpenCV {cv2.__version__}, "
-        f"ONNX Runtime {onnxruntime_version() or 'not installed'}"
-    )
-    yield Finding("versions", "ok", versions)
+    yield Finding("versions", "ok", describe_versions())
     yield Finding("machine", "ok", describe_machine())
     yield from _jetson()
     yield from _clashes()
     yield from _backends(bundle)
     yield from _cameras()
+
+
+def describe_versions() -> str:
+    """The releases of this package and of what it runs on, in one line."""
+    versions = [
+        f"fs6d-edge {importlib.metadata.version('fs6d-edge')}",
+        f"Python {platform.python_version()}",
+        f"numpy {np.__version__}",
+        f"OpenCV {cv2.__version__}",
+        f"ONNX Runtime {onnxruntime_version() or 'not installed'}",
+    ]
+    for name in ("tensorrt", "tensorrt-rtx-cu13", "cuda-bindings"):
+        with suppress(importlib.metadata.PackageNotFoundError):
+            versions.append(f"{name} {importlib.metadata.version(name)}")
+    return ", ".join(versions)
 
 
 def describe_machine() -> str:

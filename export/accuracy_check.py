@@ -5,7 +5,8 @@ from fs6d_edge.core.errors import BackendError
 from fs6d_edge.core.graphs import Form, Precision
 
 # INT8 may move the median pose by this many diameters, and lose this many points of ADD(-S).
-_MOST_CHANGE, _MOST_LOSS = 0.02, 5.0
+MOST_CHANGE = 0.02
+MOST_LOSS = 5.0
 
 
 def require_accuracy(bundle: Bundle, precision: Precision, form: Form) -> None:
@@ -15,9 +16,9 @@ def require_accuracy(bundle: Bundle, precision: Precision, form: Form) -> None:
     change, before, after = (
         bundle.notes["int8_check"][form][k] for k in ("change", "fp32", "int8")
     )
-    if not (change <= _MOST_CHANGE and before - after <= _MOST_LOSS):
+    if not (change <= MOST_CHANGE and before - after <= MOST_LOSS):
         raise BackendError(
             f"INT8 fails the accuracy check of {bundle.source}: poses move by {change:.3f} "
-            f"diameter (limit {_MOST_CHANGE}) and ADD(-S) goes from {before:.0f} to "
-            f"{after:.0f}% (limit {_MOST_LOSS:.0f} points). Use fp16 or fp32."
+            f"diameter (limit {MOST_CHANGE}) and ADD(-S) goes from {before:.0f} to "
+            f"{after:.0f}% (limit {MOST_LOSS:.0f} points). Use fp16 or fp32."
         )

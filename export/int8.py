@@ -74,11 +74,11 @@ def _fold_batch_norms(nodes: list[NodeProto], constants: dict[str, Array]) -> li
 def _fold(norm: NodeProto, convolution: NodeProto, constants: dict[str, Array]) -> None:
     gain, shift, mean, variance = (constants[name].astype(np.float32) for name in norm.input[1:])
     epsilon = next((a.f for a in norm.attribute if a.name == "epsilon"), 1e-5)
-    gain = gain / np.sqrt(np.add(variance, epsilon))
+    factor = gain / np.sqrt(np.add(variance, epsilon))
     weights = constants[convolution.input[1]]
     bias = constants[convolution.input[2]] if any(convolution.input[2:]) else 0
-    constants[convolution.input[1]] = (weights.T * gain).T.astype(weights.dtype)
-    constants[norm.input[2]] = (shift + (bias - mean) * gain).astype(weights.dtype)
+    constants[convolution.input[1]] = (weights.T * factor).T.astype(weights.dtype)
+    constants[norm.input[2]] = (shift + (bias - mean) * factor).astype(weights.dtype)
     convolution.input[2:] = [norm.input[2]]
     convolution.output[0] = norm.output[0]
 

@@ -1,8 +1,6 @@
 """Every feature timed through the command line and the API, small and large: make bench"""
 
 import statistics
-import subprocess
-import sys
 import tempfile
 import time
 from collections.abc import Callable, Iterator
@@ -11,12 +9,13 @@ from typing import Annotated
 
 import typer
 
-from fs6d_edge import DEMO_BUNDLE, PoseEstimator
+from fs6d_edge import DEMO_BUNDLE, Fs6dError, PoseEstimator
 from fs6d_edge.cli.common import print_table, say
 from fs6d_edge.core.bundle import Bundle
 from fs6d_edge.health import describe_machine
 from fs6d_edge.profiling import bench_inputs, reporting, workloads
 from fs6d_edge.profiling.baseline import Baseline
+from fs6d_edge.profiling.commands import run_command
 
 Row = tuple[str, str, float, float]  # the feature, what small and large are, and their seconds
 
@@ -108,12 +107,11 @@ def _through_commands(folder: Path, slow: bool) -> Iterator[Row]:
 
 def _seconds(folder: Path, words: list[str]) -> float:
     """NaN if the command fails, but for an onboarding too short to learn."""
-    start, program = time.perf_counter(), "from fs6d_edge.cli.main import main; main()"
-    done = subprocess.run(
-        [sys.executable, "-c", program, *words], cwd=folder, capture_output=True, text=True
-    )
-    if done.returncode and "Failed to learn" not in done.stderr:
-        say(f"  failed: {(done.stderr or done.stdout).splitlines()[-1]}")
+    start = time.perf_counter()
+    try:
+        run_command(words, folder)
+    except Fs6dError as error:
+        say(f"  {error}")
         return float("nan")
     return time.perf_counter() - start
 

@@ -36,7 +36,7 @@ def main(
     hardware = f"{estimator.backend}, {estimator.precision} on {describe_machine()}"
     meter = power.find_meter(on_gpu=estimator.backend != "cpu")
     modes = {
-        name: _measure(estimator, method, load, meter and meter[1])
+        name: measure_stages(estimator, method, load, _SECONDS, meter and meter[1])
         for name, method in (("frame", estimator.estimate), ("track", estimator.track))
     }
     figures: dict[str, Any] = {
@@ -63,11 +63,16 @@ def main(
     reporting.save("latency_report", figures, json_file, bars, "ms")
 
 
-def _measure(
-    estimator: PoseEstimator, method: Callable[[Array], list[Pose]], load: workloads.Workload,
-    meter: power.Meter | None,
-) -> dict[str, Any]:  # fmt: skip
-    stages, counts = defaultdict(list), []
+def measure_stages(
+    estimator: PoseEstimator,
+    method: Callable[[Array], list[Pose]],
+    load: workloads.Workload,
+    seconds: float,
+    meter: power.Meter | None = None,
+) -> dict[str, Any]:
+    """The time that `method` of `estimator` takes in each stage, with its poses and power."""
+    stages = defaultdict(list)
+    counts = []
 
     def work(rgb: Array) -> None:
         counts.append(len(method(rgb)))
@@ -75,7 +80,7 @@ def _measure(
             stages[stage].append(ms)
 
     with power.measuring(meter) as mean_watts:
-        times = workloads.timed(work, load.frames, _SECONDS)
+        times = workloads.timed(work, load.frames, seconds)
     ms = {stage: _summary(values[-len(times) :]) for stage, values in stages.items()}
     watts = mean_watts()
     return {

@@ -1,11 +1,8 @@
 """Measured memory for each module: python profiling/memory_report.py --help"""
 
-import multiprocessing
 import subprocess
 import sys
 import tempfile
-from collections.abc import Callable
-from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 from typing import Any, get_args
 
@@ -61,23 +58,18 @@ def main(
     for one in (precision,) if precision else get_args(Precision):
         frames = 20_000 if full and not measured else 40
         try:
-            _apart(_fill_caches, bundle, backend, one)
-            measured[one] = _apart(_modules, bundle, backend, one, frames)
+            reporting.apart(_fill_caches, bundle, backend, one)
+            measured[one] = reporting.apart(_modules, bundle, backend, one, frames)
         except BackendError as error:
             if precision:
                 raise
             common.say(f"No {one}: {error}")
     figures["peak_rss_mb"] = _peak_of_run(bundle, backend, precision)
     if workloads.has_networks():
-        figures["baseline_rss_mb"] = _apart(_baseline, bundle)
+        figures["baseline_rss_mb"] = reporting.apart(_baseline, bundle)
     _print(figures)
     bars = {f"{p}: {row}": mb for p, m in measured.items() for row, mb in m["host_mb"].items()}
     reporting.save("memory_report", figures, json_file, bars if chart else None, "MB")
-
-
-def _apart(function: Callable[..., Any], *arguments: Any) -> Any:
-    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
-        return pool.submit(function, *arguments).result()
 
 
 def _fill_caches(bundle: Path, backend: BackendName, precision: Precision) -> None:

@@ -1,7 +1,9 @@
 """What the profilers share: options, the JSON file, and the chart."""
 
 import json
+import multiprocessing
 from collections.abc import Callable, Mapping
+from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -26,10 +28,19 @@ def launch(main: Callable[..., None]) -> None:
     guarded(lambda: typer.run(main))
 
 
+def apart(function: Callable[..., Any], *arguments: Any) -> Any:
+    """Call `function` in a fresh process, and give its result."""
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
+        return pool.submit(function, *arguments).result()
+
+
 def save(
-    name: str, figures: dict[str, Any], json_file: Path | None, bars: Mapping[str, float] | None,
+    name: str,
+    figures: dict[str, Any],
+    json_file: Path | None,
+    bars: Mapping[str, float] | None,
     unit: str,
-) -> None:  # fmt: skip
+) -> None:
     if json_file:
         write_bytes(json_file, json.dumps(figures, indent=1).encode())
     if bars:

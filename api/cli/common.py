@@ -83,8 +83,15 @@ def refuse_same(*inputs: Path | None, outputs: Sequence[Path | None]) -> None:
 
 
 def print_table(columns: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
+    """Print what `format_table` gives."""
+    typer.echo(format_table(columns, rows))
+
+
+def format_table(columns: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
     """Plain and never wrapped, so that it survives a pipe."""
     lines = [columns, *rows]
     widths = [max(map(len, cells)) for cells in zip(*lines, strict=True)]
-    for first, *rest in lines:
-        typer.echo("  ".join([first.ljust(widths[0]), *map(str.rjust, rest, widths[1:])]))
+    return "\n".join(
+        "  ".join([first.ljust(widths[0]), *map(str.rjust, rest, widths[1:])])
+        for first, *rest in lines
+    )
