@@ -30,14 +30,18 @@ class Shot:
 
 
 def read_shots(
-    datasets: Sequence[Path], splits: Sequence[str], parts: list[Part], listed: Path | None = None
+    datasets: Sequence[Path],
+    splits: Sequence[str],
+    parts: list[Part],
+    listed: Path | None = None,
+    sensor: str | None = None,
 ) -> list[Shot]:
     """`listed` is a text file of the image ids to use."""
     shots = []
     for dataset in datasets:
         # Each dataset needs only one of the splits.
         own = [split for split in splits if (dataset / split).is_dir()] or splits[:1]
-        frames = [frame for split in own for frame in read_split(dataset, split)]
+        frames = [frame for split in own for frame in read_split(dataset, split, sensor)]
         indices, on_board = match_parts(parts, dataset, frames), is_on_board(dataset)
         shots += [shot for f in frames if (shot := Shot(f, indices, on_board)).objects]
     if unknown := [s for s in splits if not any((dataset / s).is_dir() for dataset in datasets)]:

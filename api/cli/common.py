@@ -27,8 +27,21 @@ RefineOption = Annotated[bool, typer.Option(help="--no-refine gives the two bran
 OverwriteOption = Annotated[
     bool, typer.Option("--overwrite", help="Replace existing output files.")
 ]
-MeshesArgument = Annotated[
-    list[Path], typer.Argument(help="PLY, OBJ, STL, GLB or STEP files, or a BOP models folder.")
+MESHES_HELP = "PLY, OBJ, STL, GLB or STEP files, or a BOP models folder."
+MeshesArgument = Annotated[list[Path], typer.Argument(help=MESHES_HELP)]
+SensorOption = Annotated[
+    str | None, typer.Option(metavar="NAME", help="Which, if the split has several.")
+]
+SizeOption = Annotated[
+    Literal["small", "large"] | None,
+    typer.Option(help="The networks' size. Large is for a GPU.  [default: small]"),
+]
+ColourOption = Annotated[
+    list[str] | None,
+    typer.Option(
+        metavar="[NAME=]COLOUR",
+        help="The real part's colour: a name, '#RRGGBB' or metal.  [default: the mesh's, or any]",
+    ),
 ]
 UnitsOption = Annotated[
     str | None,

@@ -35,9 +35,7 @@ _COLUMNS = (
 def evaluate(
     dataset: Annotated[Path, typer.Argument(help="A dataset in BOP's layout.")],
     split: Annotated[str, typer.Option(help="The dataset's folder to score.")] = "test",
-    sensor: Annotated[
-        str | None, typer.Option(metavar="NAME", help="Which, if the split has several.")
-    ] = None,
+    sensor: common.SensorOption = None,
     targets: Annotated[
         Path | None, typer.Option(help="A BOP targets file.  [default: a test split's own]")
     ] = None,

@@ -20,6 +20,7 @@ def finetune(
         list[str] | None,
         typer.Option(help="Their folder to train on, or several.  [default: train]"),
     ] = None,
+    sensor: common.SensorOption = None,
     shots: Annotated[
         int | None, typer.Option(min=1, help="Frames for each object.  [default: all]")
     ] = None,
@@ -40,7 +41,8 @@ def finetune(
     start = Bundle.load(bundle)
     from fs6d_edge.training.shots import hold_out, limit, read_shots
 
-    train, held = hold_out(read_shots(real, split or ["train"], start.parts, frames), holdout)
+    labelled = read_shots(real, split or ["train"], start.parts, frames, sensor)
+    train, held = hold_out(labelled, holdout)
     train = limit(train, shots)
 
     from fs6d_edge.cli.delivery import deliver
