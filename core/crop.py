@@ -21,7 +21,7 @@ TEMPLATE_GREY = 50
 # The outline map is a signed distance in crop pixels, positive inside, clipped to this.
 OUTLINE_REACH_PX = 6.0
 # Depth over focal length of a typical object, in diameters: centres the regressed value on zero.
-_TYPICAL_DEPTH = 0.55
+TYPICAL_DEPTH = 0.55
 
 
 @cache
@@ -63,9 +63,9 @@ class CropCamera:
     def encode_translation(self, t_crop: Array) -> Array:
         """The centre's place in the crop, and log depth over focal length; t in diameters."""
         x, y, z = t_crop
-        depth = math.log(z / (self.focal * _TYPICAL_DEPTH))
+        depth = math.log(z / (self.focal * TYPICAL_DEPTH))
         return np.array([x / z * self.focal, y / z * self.focal, depth])
 
     def decode_translation(self, code: Array) -> Array:
-        scale = math.exp(code[2]) * _TYPICAL_DEPTH
+        scale = math.exp(code[2]) * TYPICAL_DEPTH
         return np.array([code[0], code[1], self.focal], np.float64) * scale

@@ -37,6 +37,21 @@ class Mesh:
             np.zeros((0, 1, 1, 3), np.uint8),
         )
 
+    def without_colours(self) -> "Mesh":
+        """The same triangles, white."""
+        return Mesh.plain(self.vertices, self.faces)
+
+    def albedo(self, faces: Array, weights: Array) -> Array:
+        """The (n, 3) colours, up to 255, at points given by a face and its corners' weights."""
+        corners = self.faces[faces]
+        colours = (self.colours[corners] * weights[..., None]).sum(1)
+        textured = self.face_texture[faces] >= 0
+        side = self.textures.shape[1]
+        uv = (self.uv[corners] * weights[..., None]).sum(1)[textured]
+        columns, rows = (np.floor(uv * [side, -side]).astype(int) % side).T
+        colours[textured] *= self.textures[self.face_texture[faces][textured], rows, columns] / 255
+        return colours
+
 
 @dataclass(frozen=True)
 class Part:
@@ -65,9 +80,10 @@ class Part:
         centre = transform(T_camera_object, self.centre_m[None])[0]
         return T_camera_object[:3, :3], centre / self.diameter_m
 
-    def describe(self) -> str:
+    def describe(self, stated_colour: str | None = None) -> str:
         colour = "its own colours" if self.coloured else "no colours, so any finish"
-        return f"{self.name}: {self.describe_size()}; {colour}; {self.symmetry.describe()}"
+        size = self.describe_size()
+        return f"{self.name}: {size}; {stated_colour or colour}; {self.symmetry.describe()}"
 
     def describe_size(self) -> str:
         return describe_size(self.extent_m)

@@ -11,7 +11,7 @@ from fs6d_edge.synthesis.meshes import join_meshes
 _RINGS, _SEGMENTS = 13, 21
 
 
-def random_solid(rng: np.random.Generator, texture: Array | None) -> Mesh:
+def random_solid(rng: np.random.Generator, texture: Array | None = None) -> Mesh:
     """A few pieces stuck together: boxes, cans, rods, plates with holes and rounded toys."""
     machined = rng.random() < 0.4
     pieces = [_piece(rng, machined) for _ in range(rng.integers(1, 7))]

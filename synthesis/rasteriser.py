@@ -21,17 +21,23 @@ XYZ_SCALE = 255.0
 _COS_CREASE = math.cos(math.radians(32))
 
 
+def corner_normals(mesh: Mesh) -> Array:
+    """(faces, 3, 3) unit normals: smooth, but for sharp edges."""
+    cross = area_vectors(mesh.vertices[mesh.faces])
+    # Files repeat a vertex at texture seams, and STL at every face.
+    merged = np.unique(mesh.vertices, axis=0, return_inverse=True)[1].ravel()[mesh.faces]
+    smooth = np.zeros_like(mesh.vertices)
+    np.add.at(smooth, merged.ravel(), cross.repeat(3, 0))
+    flat = unit(cross)[:, None]
+    corners = unit(smooth)[merged]
+    sharp = (corners * flat).sum(-1, keepdims=True) < _COS_CREASE
+    return np.where(sharp, flat, corners).astype(np.float32)
+
+
 class Rasteriser:
     def __init__(self, mesh: Mesh) -> None:
         self.mesh = mesh
-        cross = area_vectors(mesh.vertices[mesh.faces])
-        # Files repeat a vertex at texture seams, and STL at every face.
-        merged = np.unique(mesh.vertices, axis=0, return_inverse=True)[1].ravel()[mesh.faces]
-        smooth = np.zeros_like(mesh.vertices)
-        np.add.at(smooth, merged.ravel(), cross.repeat(3, 0))
-        flat, corners = unit(cross)[:, None], unit(smooth)[merged]
-        sharp = (corners * flat).sum(-1, keepdims=True) < _COS_CREASE
-        self._normals = np.where(sharp, flat, corners).astype(np.float32)
+        self._normals = corner_normals(mesh)
 
     def in_camera(self, R: Array, t: Array) -> Array:
         return self.mesh.vertices @ R.T.astype(np.float32) + t.astype(np.float32)

@@ -1,0 +1,199 @@
+"""What scenes are made from, on the device: the parts' and the clutter's meshes, and prints."""
+
+from pathlib import Path
+
+import cv2
+import numpy as np
+import warp as wp
+from scipy.spatial import ConvexHull
+
+from fs6d_edge.core.arrays import Array
+from fs6d_edge.core.geometry import area_vectors, sphere_directions
+from fs6d_edge.core.parts import Mesh
+from fs6d_edge.synthesis.backdrops import photo_backdrops, procedural_backdrop
+from fs6d_edge.synthesis.clutter import random_solid
+from fs6d_edge.synthesis.rasteriser import corner_normals
+from fs6d_edge.synthesis.subject import Subject
+from fs6d_edge.synthesis.tracing.maths import dehomogenise
+
+# How a shape may look: in its own colours, in any paint or metal, or in metal alone.
+OWN_COLOURS = 0
+ANY_FINISH = 1
+METAL = 2
+HULL_POINTS = 96
+RESTS = 16
+# About three texels to a pixel of a crop, which is what four rays can average.
+_TEXTURE_SIDE = 512
+_COLOUR_SAMPLES = 256
+_DRAWS = 4096
+
+
+@wp.struct
+class Shape:
+    """A mesh in its unit frame."""
+
+    mesh: wp.uint64
+    first_face: int
+    radius: float
+    finish: int
+    mean_colour: wp.vec3
+    diameter_m: float
+    near: float  # the working range, in diameters
+    far: float
+    up: wp.vec3  # zero if no side is usually up
+
+
+@wp.struct
+class Corner:
+    normal: wp.vec3
+    colour: wp.vec3
+    uv: wp.vec2
+
+
+@wp.struct
+class Library:
+    parts: int  # the first shapes; the others are clutter
+    draws: wp.array[int]  # each part's index, as often as it is to be drawn
+    shapes: wp.array[Shape]
+    hulls: wp.array2d[wp.vec3]  # each shape's furthest points in HULL_POINTS directions
+    rests: wp.array2d[wp.vec3]  # each shape's up direction in RESTS poses on a flat side
+    corners: wp.array2d[Corner]  # three for each face
+    face_textures: wp.array[int]  # or -1
+    textures: wp.array3d[wp.vec4ub]
+    prints: wp.array3d[wp.vec4ub]  # for floors, walls and printed clutter
+    decoys: wp.array[wp.vec3]  # the parts' colours, for clutter to wear
+
+
+@wp.func
+def box_of(library: Library, shape: int, linear: wp.mat33, offset: wp.vec3) -> wp.vec4:
+    """The corners of a shape's silhouette, where linear * point + offset is homogeneous."""
+    low = wp.vec2(wp.inf)
+    high = wp.vec2(-wp.inf)
+    for index in range(HULL_POINTS):
+        point = dehomogenise(linear * library.hulls[shape, index] + offset)
+        low = wp.min(low, point)
+        high = wp.max(high, point)
+    return wp.vec4(low[0], low[1], high[0], high[1])
+
+
+class Stock:
+    """A library, and the memory that it points to."""
+
+    def __init__(
+        self, subjects: list[Subject], variety: int, device: str, backgrounds: Path | None = None
+    ) -> None:
+        """`variety` is the number of prints. There are half as many pieces of clutter."""
+        rng = np.random.default_rng(0)
+        self.subjects = subjects
+        self.device = device
+        colours = [_surface_colours(subject.mesh, rng) for subject in subjects]
+        coloured = [c for c, s in zip(colours, subjects, strict=True) if s.part.coloured]
+        decoys = list(np.concatenate(coloured or [rng.random((_COLOUR_SAMPLES, 3))]))
+        self.prints = [procedural_backdrop(rng, decoys) for _ in range(variety)]
+        if backgrounds:
+            self.prints += photo_backdrops(backgrounds, rng, variety)
+        meshes = [subject.mesh for subject in subjects]
+        meshes += [random_solid(rng) for _ in range(variety // 2)]
+        self._trees = [self._tree(mesh) for mesh in meshes]
+        shapes = _shapes(meshes, self._trees)
+        for shape, subject, samples in zip(shapes, subjects, colours, strict=False):
+            _describe_part(shape, subject, samples)
+
+        weights = np.cumsum([subject.weight for subject in subjects])
+        hulls = np.stack([_hull_points(mesh) for mesh in meshes])
+        face_textures, textures = _textures(meshes)
+        library = self.library = Library()
+        library.parts = len(subjects)
+        evenly = (np.arange(_DRAWS) + 0.5) / _DRAWS * weights[-1]
+        library.draws = self.array(weights.searchsorted(evenly), int)
+        library.shapes = self.array(shapes, Shape)
+        library.hulls = self.array(hulls, wp.vec3)
+        library.rests = self.array(np.stack([_rests(hull, rng) for hull in hulls]), wp.vec3)
+        library.corners = self.array(np.concatenate([_corners(mesh) for mesh in meshes]), Corner)
+        library.face_textures = self.array(face_textures, int)
+        library.textures = self.array(_with_alpha(textures), wp.vec4ub)
+        library.prints = self.array(_with_alpha(self.prints), wp.vec4ub)
+        library.decoys = self.array(np.array(decoys), wp.vec3)
+
+    def array(self, values: object, kind: type) -> wp.array:
+        """A copy of `values` on the device."""
+        return wp.array(values, kind, device=self.device)
+
+    def launch(self, kernel: wp.Kernel, shape: int | tuple[int, ...], *arguments: object) -> None:
+        """Run `kernel` on the device, once for each index of `shape`."""
+        wp.launch(kernel, shape, arguments, device=self.device)
+
+    def _tree(self, mesh: Mesh) -> wp.Mesh:
+        points = self.array(mesh.vertices, wp.vec3)
+        indices = self.array(mesh.faces.ravel(), wp.int32)
+        return wp.Mesh(points, indices, bvh_constructor="sah", bvh_leaf_size=2)
+
+
+def _shapes(meshes: list[Mesh], trees: list[wp.Mesh]) -> list[Shape]:
+    shapes = []
+    first_face = 0
+    for mesh, tree in zip(meshes, trees, strict=True):
+        shape = Shape()
+        shape.mesh = tree.id
+        shape.first_face = first_face
+        shape.radius = float(np.linalg.norm(mesh.vertices, axis=1).max()) + 1e-3
+        shape.finish = ANY_FINISH
+        shape.mean_colour = wp.vec3(1.0)
+        shapes.append(shape)
+        first_face += len(mesh.faces)
+    return shapes
+
+
+def _describe_part(shape: Shape, subject: Subject, colours: Array) -> None:
+    shape.diameter_m = float(subject.part.diameter_m)
+    shape.near, shape.far = (float(distance) for distance in subject.distances)
+    shape.up = wp.vec3(*(subject.up or (0.0, 0.0, 0.0)))
+    shape.mean_colour = wp.vec3(*colours.mean(0))
+    if subject.is_metal:
+        shape.finish = METAL
+    elif subject.part.coloured:
+        shape.finish = OWN_COLOURS
+
+
+def _surface_colours(mesh: Mesh, rng: np.random.Generator) -> Array:
+    """The colours, from 0 to 1, of random points on the surface."""
+    areas = np.linalg.norm(area_vectors(mesh.vertices[mesh.faces].astype(float)), axis=1)
+    faces = rng.choice(len(areas), _COLOUR_SAMPLES, p=areas / areas.sum())
+    weights = rng.dirichlet(np.ones(3), _COLOUR_SAMPLES)
+    return mesh.albedo(faces, weights) / 255
+
+
+def _hull_points(mesh: Mesh) -> Array:
+    directions = sphere_directions(HULL_POINTS).astype(np.float32)
+    return mesh.vertices[(directions @ mesh.vertices.T).argmax(1)]
+
+
+def _rests(points: Array, rng: np.random.Generator) -> Array:
+    """Sides of the convex hull, chosen by area. Joggling lets a flat part have a hull too."""
+    hull = ConvexHull(points, qhull_options="QJ")
+    areas = np.linalg.norm(area_vectors(points[hull.simplices].astype(float)), axis=1) + 1e-12
+    return -hull.equations[rng.choice(len(areas), RESTS, p=areas / areas.sum()), :3]
+
+
+def _corners(mesh: Mesh) -> Array:
+    corners = np.zeros(mesh.faces.shape, Corner.numpy_dtype())
+    corners["normal"] = corner_normals(mesh)
+    corners["colour"] = mesh.colours[mesh.faces] / 255
+    corners["uv"] = mesh.uv[mesh.faces]
+    return corners
+
+
+def _textures(meshes: list[Mesh]) -> tuple[Array, list[Array]]:
+    """Every face's index into one list of textures, and that list, which is never empty."""
+    size = (_TEXTURE_SIDE, _TEXTURE_SIDE)
+    textures = [np.zeros((*size, 3), np.uint8)]
+    indices = []
+    for mesh in meshes:
+        own = mesh.face_texture.astype(np.int32)
+        indices.append(np.where(own < 0, -1, own + len(textures)))
+        textures += [cv2.resize(t, size, interpolation=cv2.INTER_AREA) for t in mesh.textures]
+    return np.concatenate(indices), textures
+
+
+def _with_alpha(pictures: list[Array]) -> Array:
+    return np.stack([cv2.cvtColor(picture, cv2.COLOR_RGB2RGBA) for picture in pictures])
