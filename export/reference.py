@@ -12,22 +12,35 @@ from fs6d_edge.core.errors import BundleError
 from fs6d_edge.core.graphs import CODEBOOK_TENSORS, GRAPHS, TENSORS, Precision
 from fs6d_edge.export.graph_modules import NETWORKS
 from fs6d_edge.export.onnx_export import stored_weights
-from fs6d_edge.networks.detector import Detector
+from fs6d_edge.networks.detector import build_detector
 from fs6d_edge.networks.rotation import RotationNet
+from fs6d_edge.networks.sizes import SIZES, Size
 from fs6d_edge.networks.translation import TranslationNet
 from fs6d_edge.runtime.backends.onnx_cpu import codebook_at
 
 REFERENCE_INPUTS = ("image", "crops", "object_index")
 
 
-def blank_network(name: str, objects: int) -> nn.Module:
+def size_of(bundle: Bundle) -> Size:
+    """The size that a bundle's networks are built in."""
+    if bundle.size not in SIZES:
+        raise BundleError(
+            f"{bundle.source} has networks of an unknown size, {bundle.size!r}. Upgrade fs6d-edge."
+        )
+    return SIZES[bundle.size]
+
+
+def blank_network(bundle: Bundle, name: str) -> nn.Module:
+    """An untrained network of the bundle's size, for its objects."""
+    size = size_of(bundle)
     if name == "rotation":
-        return RotationNet().eval()
-    return (Detector if name == "detector" else TranslationNet)(objects).eval()
+        return RotationNet(size).eval()
+    build = build_detector if name == "detector" else TranslationNet
+    return build(len(bundle.parts), size).eval()
 
 
 def load_network(bundle: Bundle, name: str) -> nn.Module:
-    net = blank_network(name, len(bundle.parts))
+    net = blank_network(bundle, name)
     try:
         net.load_state_dict(stored_weights(bundle, name, net), strict=False)
     except RuntimeError as error:

@@ -1,34 +1,84 @@
 """An anchor-free detector of whole (amodal) boxes."""
 
+from abc import ABC, abstractmethod
+
 import torch
 from torch import Tensor, nn
 
-from fs6d_edge.networks.trunk import Trunk, conv_block, normalise, upsample
+from fs6d_edge.networks.layers import conv_block, normalise, upsample
+from fs6d_edge.networks.sizes import Size
+from fs6d_edge.networks.trunk import MobileTrunk, ResNetTrunk
 
 STRIDE = 8
 _TYPICAL_SIZE = 40.0
+_UNLIKELY_LOGIT = -4.0
 
 
-class Detector(nn.Module):
-    """(B, H, W, 3) uint8 -> centre logits (B, O, H/8, W/8), box codes (B, O, 4, H/8, W/8).
+class Detector(nn.Module, ABC):
+    """(B, H, W, 3) uint8 -> centre logits (B, O, H/8, W/8), box codes (B, O, 4, H/8, W/8)."""
 
-    H and W are multiples of 16. At 320x240 it costs 1.2 GMAC.
-    """
-
-    def __init__(self, objects: int, pretrained: bool = False) -> None:
+    def __init__(self, objects: int, channels: int) -> None:
         super().__init__()
-        self.trunk = Trunk(blocks=1, pretrained=pretrained)
-        # Dilation lets a cell see all of an object that fills the frame.
-        self.context = nn.Sequential(conv_block(256, 96), conv_block(96, 96, dilation=2))
-        self.merge = nn.Sequential(conv_block(96 + 128, 64, kernel=1), conv_block(64, 64))
-        self.centres, self.boxes = nn.Conv2d(64, objects, 1), nn.Conv2d(64, 4 * objects, 1)
+        self.centres = nn.Conv2d(channels, objects, 1)
+        self.boxes = nn.Conv2d(channels, 4 * objects, 1)
         assert self.centres.bias is not None
-        nn.init.constant_(self.centres.bias, -4.0)
+        nn.init.constant_(self.centres.bias, _UNLIKELY_LOGIT)
+
+    @abstractmethod
+    def features(self, image: Tensor) -> Tensor:
+        """(B, 3, H, W) -> (B, channels, H/8, W/8)."""
 
     def forward(self, image: Tensor) -> tuple[Tensor, Tensor]:
-        _, middle, deep = self.trunk(normalise(image, self.centres.weight.dtype))
-        x = self.merge(torch.cat([upsample(self.context(deep)), middle], 1))
-        return self.centres(x), self.boxes(x).unflatten(1, (-1, 4))
+        features = self.features(normalise(image, self.centres.weight.dtype))
+        return self.centres(features), self.boxes(features).unflatten(1, (-1, 4))
+
+
+class DeepDetector(Detector):
+    """H and W are multiples of 32."""
+
+    def __init__(self, objects: int, size: Size, pretrained: bool) -> None:
+        wide, narrow = size.detector_widths
+        super().__init__(objects, narrow)
+        self.trunk = MobileTrunk(size.detector_trunk, pretrained)
+        self.context = nn.Sequential(
+            conv_block(128 + 96, wide, kernel=1),
+            conv_block(wide, wide),
+            conv_block(wide, narrow),
+        )
+        self.merge = nn.Sequential(
+            conv_block(narrow + 64, narrow, kernel=1),
+            conv_block(narrow, narrow),
+        )
+
+    def features(self, image: Tensor) -> Tensor:
+        fine, middle, deep = self.trunk(image)
+        context = self.context(torch.cat([upsample(deep), middle], 1))
+        return self.merge(torch.cat([upsample(context), fine], 1))
+
+
+class ShallowDetector(Detector):
+    """The detector of format-1 bundles. H and W are multiples of 16."""
+
+    def __init__(self, objects: int, size: Size, pretrained: bool) -> None:
+        wide, narrow = size.detector_widths
+        super().__init__(objects, narrow)
+        self.trunk = ResNetTrunk(size.detector_trunk, pretrained, blocks=1)
+        # Dilation lets a cell see all of an object that fills the frame.
+        self.context = nn.Sequential(conv_block(256, wide), conv_block(wide, wide, dilation=2))
+        self.merge = nn.Sequential(
+            conv_block(wide + 128, narrow, kernel=1),
+            conv_block(narrow, narrow),
+        )
+
+    def features(self, image: Tensor) -> Tensor:
+        _, middle, deep = self.trunk(image)
+        return self.merge(torch.cat([upsample(self.context(deep)), middle], 1))
+
+
+def build_detector(objects: int, size: Size, pretrained: bool = False) -> Detector:
+    """The detector that suits the size's trunk."""
+    kind = ShallowDetector if size.detector_trunk.startswith("resnet") else DeepDetector
+    return kind(objects, size, pretrained)
 
 
 def cell_pixels(cells: Tensor) -> Tensor:

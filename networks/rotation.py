@@ -5,7 +5,8 @@ from torch.nn import functional
 
 from fs6d_edge.networks.encoder import ENCODED_CHANNELS, Encoder
 from fs6d_edge.networks.in_plane import MAP_CHANNELS, InPlaneHead
-from fs6d_edge.networks.trunk import conv_block, normalise
+from fs6d_edge.networks.layers import conv_block, normalise
+from fs6d_edge.networks.sizes import Size
 from fs6d_edge.networks.verifier import Verifier
 from fs6d_edge.networks.viewpoint import ViewpointHead
 
@@ -13,9 +14,9 @@ from fs6d_edge.networks.viewpoint import ViewpointHead
 class RotationNet(nn.Module):
     """(B, 128, 128, 3) uint8 crops -> (B, 64) viewpoint vectors, (B, 16, 8, 8) feature maps."""
 
-    def __init__(self) -> None:
+    def __init__(self, size: Size) -> None:
         super().__init__()
-        self.encoder = Encoder(pretrained=False)
+        self.encoder = Encoder(size, pretrained=False)
         self.viewpoint = ViewpointHead()
         self.features = nn.Sequential(
             conv_block(ENCODED_CHANNELS, 96, 1), nn.Conv2d(96, MAP_CHANNELS, 1)

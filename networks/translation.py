@@ -7,10 +7,12 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from fs6d_edge.networks.encoder import ENCODED_CHANNELS, Encoder
-from fs6d_edge.networks.trunk import conv_block, normalise, upsample
+from fs6d_edge.networks.layers import Residual, conv_block, normalise, upsample
+from fs6d_edge.networks.sizes import Size
 
 REGIONS = 16
-_MAPS, _WIDTH, _SIDE = 7, 48, 32
+_MAPS = 7
+_SIDE = 32
 # Scale and offset of each map, so that the last layer works with values near zero and one.
 _GAINS = (0.3, 0.3, 0.3, 1.0, 3.0, 3.0, 1.0)
 _OFFSETS = (0.0, 0.0, 0.0, -3.0, 0.0, 0.0, 0.0)
@@ -32,20 +34,23 @@ class TranslationNet(nn.Module):
     offsets: Tensor
     grid: Tensor
 
-    def __init__(self, objects: int, pretrained: bool = False) -> None:
+    def __init__(self, objects: int, size: Size, pretrained: bool = False) -> None:
         super().__init__()
-        self.encoder = Encoder(pretrained)
+        middle, merged, fine = size.decoder_widths
+        self.encoder = Encoder(size, pretrained)
         self.identity = nn.Parameter(torch.zeros(objects, ENCODED_CHANNELS, 1, 1))
-        self.middle = conv_block(ENCODED_CHANNELS + 128, 96)
+        blocks = [Residual(ENCODED_CHANNELS) for _ in range(size.context_blocks)]
+        self.context = nn.Sequential(*blocks)
+        self.middle = conv_block(ENCODED_CHANNELS + 128, middle)
         # Max pooling has blurred the trunk's edges, so the outline also gets the pixels themselves.
         self.pixels = nn.Conv2d(3, 32, 4, 4, bias=False)
         self.fine = nn.Sequential(
-            conv_block(96 + 64 + 32, 64, kernel=1),
-            conv_block(64, _WIDTH),
-            conv_block(_WIDTH, _WIDTH),
+            conv_block(middle + 64 + 32, merged, kernel=1),
+            conv_block(merged, fine),
+            conv_block(fine, fine),
         )
         outputs = 4 * _MAPS + REGIONS
-        self.head_weight = nn.Parameter(torch.randn(objects, outputs, _WIDTH) * 0.02)
+        self.head_weight = nn.Parameter(torch.randn(objects, outputs, fine) * 0.02)
         self.head_bias = nn.Parameter(torch.zeros(objects, outputs, 1))
         self.regressor = nn.Sequential(
             *_group_norm_block(7 + REGIONS), *_group_norm_block(64), *_group_norm_block(64),
@@ -61,7 +66,7 @@ class TranslationNet(nn.Module):
         image = normalise(crops, self.identity.dtype)
         fine, middle, encoded = self.encoder(image)
         x = encoded + self.identity.index_select(0, objects).to(encoded.dtype)
-        x = self.middle(torch.cat([upsample(x), middle], 1))
+        x = self.middle(torch.cat([upsample(self.context(x)), middle], 1))
         x = self.fine(torch.cat([upsample(x), fine, self.pixels(image)], 1))
         # Each object has its own last layer, and only that one is run.
         y = self.head_weight.index_select(0, objects) @ x.flatten(2)

@@ -1,50 +1,75 @@
-"""The ResNet-18 stages that every network starts with."""
+"""The ImageNet networks that the product's own start with.
+
+The first layers of each keep their ImageNet weights. That makes a training step half as fast again,
+and leaves the filters nearest the pixels tuned to photographs.
+"""
 
 import timm
 import torch
 from torch import Tensor, nn
 from torch.nn.utils import fuse_conv_bn_eval
 
-IMAGENET_WEIGHTS = "resnet18.tv_in1k"
 
+class ResNetTrunk(nn.Module):
+    """(B, 3, H, W) -> features of 64, 128 and 256 channels at strides 4, 8 and 16."""
 
-def conv_block(
-    inputs: int, outputs: int, kernel: int = 3, stride: int = 1, dilation: int = 1
-) -> nn.Sequential:
-    conv = nn.Conv2d(
-        inputs, outputs, kernel, stride, dilation * (kernel // 2), dilation, bias=False
-    )
-    return nn.Sequential(conv, nn.BatchNorm2d(outputs), nn.ReLU(inplace=True))
-
-
-def upsample(features: Tensor) -> Tensor:
-    return nn.functional.interpolate(features, scale_factor=2.0)
-
-
-def normalise(pixels: Tensor, dtype: torch.dtype) -> Tensor:
-    """(B, H, W, 3) uint8 RGB to (B, 3, H, W). TensorRT needs the cast to come first."""
-    return ((pixels.to(dtype) - 115) * (1 / 58)).permute(0, 3, 1, 2)
-
-
-class Trunk(nn.Module):
-    """(B, 3, H, W) -> features of 64, 128 and 256 channels at strides 4, 8 and 16.
-
-    The stem and first stage keep their ImageNet weights. That makes a training step half as fast
-    again, and leaves the filters nearest the pixels tuned to photographs.
-    """
-
-    def __init__(self, blocks: int, pretrained: bool) -> None:
+    def __init__(self, name: str, pretrained: bool, blocks: int | None = None) -> None:
+        """`blocks` keeps only so many of each stage."""
         super().__init__()
-        resnet = timm.create_model(IMAGENET_WEIGHTS, pretrained=pretrained).eval()
-        stages = [resnet.get_submodule(f"layer{n}")[:blocks] for n in (1, 2, 3)]
-        for owner, n in [(resnet, 1), *((block, n) for block in stages[0] for n in (1, 2))]:
-            conv, norm = getattr(owner, f"conv{n}"), getattr(owner, f"bn{n}")
-            setattr(owner, f"conv{n}", fuse_conv_bn_eval(conv, norm))
-            setattr(owner, f"bn{n}", nn.Identity())
-        stem = nn.Sequential(resnet.conv1, nn.ReLU(inplace=True), resnet.maxpool, stages[0])
-        self.stem, self.middle, self.deep = stem.requires_grad_(False), stages[1], stages[2]
+        resnet = timm.create_model(name, pretrained=pretrained).eval()
+        fine, middle, deep = (resnet.get_submodule(f"layer{n}")[:blocks] for n in (1, 2, 3))
+        for block in fine:
+            block.conv1 = fuse_conv_bn_eval(block.conv1, block.bn1)
+            block.bn1 = nn.Identity()
+            block.conv2 = fuse_conv_bn_eval(block.conv2, block.bn2)
+            block.bn2 = nn.Identity()
+        first = fuse_conv_bn_eval(resnet.conv1, resnet.bn1)
+        self.stem = nn.Sequential(first, nn.ReLU(inplace=True), resnet.maxpool, fine)
+        self.stem.requires_grad_(False)
+        self.middle = middle
+        self.deep = deep
 
     def forward(self, image: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         fine = self.stem(image)
         middle = self.middle(fine)
         return fine, middle, self.deep(middle)
+
+
+class MobileTrunk(nn.Module):
+    """(B, 3, H, W) -> features of 64, 96 and 128 channels at strides 8, 16 and 32."""
+
+    def __init__(self, name: str, pretrained: bool) -> None:
+        super().__init__()
+        mobile = timm.create_model(name, pretrained=pretrained).eval()
+        first, self.fine, self.middle, self.deep = mobile.blocks[:4]
+        self.stem = nn.Sequential()
+        for conv, norm in [(mobile.conv_stem, mobile.bn1), *((b.conv, b.bn1) for b in first)]:
+            self.stem.append(fuse_conv_bn_eval(conv, norm))
+            self.stem.append(nn.ReLU(inplace=True))
+        self.stem.requires_grad_(False)
+        for layer in list(self.modules()):
+            conv = getattr(layer, "conv", None)
+            if isinstance(conv, nn.Conv2d) and conv.groups > 1:
+                layer.conv = _Depthwise(conv)
+
+    def forward(self, image: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        fine = self.fine(self.stem(image))
+        middle = self.middle(fine)
+        return fine, middle, self.deep(middle)
+
+
+class _Depthwise(nn.Conv2d):
+    """Kept out of a CPU's mixed precision, where its gradient alone doubles a training step."""
+
+    def __init__(self, conv: nn.Conv2d) -> None:
+        channels = conv.groups
+        kernel = conv.kernel_size[0]
+        stride = conv.stride[0]
+        super().__init__(channels, channels, kernel, stride, kernel // 2, 1, channels, bias=False)
+        self.weight = conv.weight
+
+    def forward(self, features: Tensor) -> Tensor:
+        if not torch.is_autocast_enabled("cpu"):
+            return super().forward(features)
+        with torch.autocast("cpu", enabled=False):
+            return super().forward(features.float()).to(features.dtype)

@@ -5,7 +5,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from fs6d_edge.networks.in_plane import MAP_CHANNELS, cell_centres
-from fs6d_edge.networks.trunk import conv_block
+from fs6d_edge.networks.layers import conv_block
 
 
 class Verifier(nn.Module):

@@ -4,7 +4,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from fs6d_edge.networks.encoder import ENCODED_CHANNELS
-from fs6d_edge.networks.trunk import conv_block
+from fs6d_edge.networks.layers import conv_block
 
 VECTOR_SIZE = 64
 
