@@ -103,8 +103,8 @@ def _start_tensorrt(bundle: Bundle, precision: Precision) -> Backend:
     graphs = graphs_for_tensorrt(bundle, precision)
 
     def start(rebuild: bool) -> Backend:
-        paths = ensure_engines(graphs, len(bundle.parts), target, log.info, rebuild)
-        return TensorRtBackend(paths, precision, bundle.arrays("codebook"))
+        paths = ensure_engines(graphs, bundle.bounds, target, log.info, rebuild)
+        return TensorRtBackend(paths, precision, bundle)
 
     try:
         return start(rebuild=False)
@@ -116,7 +116,7 @@ def _start_cuda(bundle: Bundle, precision: Precision) -> Backend:
     from fs6d_edge.export.precision import graphs_for_cuda_provider  # onnx is slow to import
 
     graphs = graphs_for_cuda_provider(bundle, precision)
-    return OnnxCudaBackend(graphs, precision, bundle.arrays("codebook"))
+    return OnnxCudaBackend(graphs, precision, bundle)
 
 
 _GPU_BACKENDS: dict[BackendName, Callable[[Bundle, Precision], Backend]] = {

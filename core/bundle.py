@@ -15,15 +15,19 @@ import safetensors.numpy
 from safetensors import SafetensorError
 
 from fs6d_edge.core.arrays import Array
+from fs6d_edge.core.detection_frame import DetectorScale
 from fs6d_edge.core.errors import BundleError, brief
 from fs6d_edge.core.files import atomic
+from fs6d_edge.core.graphs import Bounds, bounding_sizes
 from fs6d_edge.core.parts import Mesh, Part
 from fs6d_edge.core.symmetry import Symmetry
 
-FORMAT, FIRST_READER = 1, "0.1.0"  # the oldest version of fs6d-edge that reads this format
+FORMAT = 2
+FIRST_READER = "0.2.0"  # the oldest version of fs6d-edge that reads this format
 MOST_OBJECTS, MOST_BYTES = 200, 2 << 30
 _MOST_MANIFEST_BYTES = 32 << 20
 _MEMBER_NAME = re.compile(r"(\w+/)?\w+\.(onnx|safetensors)")
+_DETECTOR_FOCALS_PX = (100, 2000)
 _MANIFEST = "manifest.json"
 _PART_ARRAYS = ("centre_m", "extent_m")
 _DAMAGE = (
@@ -60,7 +64,7 @@ class Bundle:
                 if hashlib.sha256(data).hexdigest() != manifest["members"][name]:
                     raise ValueError(f"the checksum of {name} is wrong")
             parts = [_read_part(entry) for entry in manifest["objects"]]
-            return cls(parts, _Notes(path, manifest["notes"]), members, str(path))
+            return cls(parts, _Notes(path, _read_notes(manifest)), members, str(path))
         except OSError as error:
             raise BundleError(
                 f"Cannot read bundle {path}: {brief(error)}. Check the path."
@@ -87,6 +91,19 @@ class Bundle:
                 packed = name == _MANIFEST or name.startswith(("mesh", "reference"))
                 method = zipfile.ZIP_DEFLATED if packed else zipfile.ZIP_STORED
                 archive.writestr(zipfile.ZipInfo(name), data, method)
+
+    @property
+    def size(self) -> str:
+        """The name of the size that its networks are built in."""
+        return self.notes["size"]
+
+    @property
+    def detector_scale(self) -> DetectorScale:
+        return DetectorScale(self.notes["detector_focal_px"])
+
+    @property
+    def bounds(self) -> Bounds:
+        return bounding_sizes(len(self.parts), self.detector_scale)
 
     def graph(self, name: str) -> bytes:
         """An FP16 ONNX model."""
@@ -144,6 +161,17 @@ def _read_manifest(archive: zipfile.ZipFile, path: str | Path) -> dict[str, Any]
     if odd := [name for name in manifest["members"] if not _MEMBER_NAME.fullmatch(name)]:
         raise ValueError(f"{odd[0]!r} is not the name of a member")
     return manifest
+
+
+def _read_notes(manifest: dict[str, Any]) -> dict[str, Any]:
+    """In the current format. Format 1 had one size of network, and scaled every frame alike."""
+    notes = manifest["notes"]
+    if manifest["format"] == 1:
+        return notes | {"size": "original", "detector_focal_px": None}
+    focal_px = notes["detector_focal_px"]
+    if focal_px is not None and not _DETECTOR_FOCALS_PX[0] <= focal_px <= _DETECTOR_FOCALS_PX[1]:
+        raise ValueError(f"its detector's focal length is {focal_px}")
+    return notes
 
 
 def _read_member(archive: zipfile.ZipFile, name: str) -> bytes:

@@ -89,6 +89,11 @@ class Camera:
         storage.write("distortion_coefficients", self.coefficients[None])
         write_bytes(Path(path), storage.releaseAndGetString().encode())
 
+    @property
+    def focal_px(self) -> float:
+        """The mean of the two focal lengths."""
+        return (self.fx + self.fy) / 2
+
     @cached_property
     def K(self) -> Array:
         return np.array([[self.fx, 0, self.cx], [0, self.fy, self.cy], [0, 0, 1.0]])

@@ -5,12 +5,12 @@ A tensor has one name everywhere, so graphs chain by name.
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
 from fs6d_edge.core.crop import CROP_SIDE, MAP_SIDE
-from fs6d_edge.core.detection_frame import DETECTOR_SIDES
+from fs6d_edge.core.detection_frame import LEAST_SIDE, DetectorScale
 
 Precision = Literal["fp32", "fp16", "int8"]
 Form = Literal["tensorrt", "cpu"]  # of INT8
@@ -21,11 +21,9 @@ DETECTIONS = 64
 BATCH_SIZES = (1, 2, 4, 8)
 MOST_CROPS = BATCH_SIZES[-1]
 
-# Least, usual and greatest size of each free axis. Engines are built for the whole range.
+# Least, usual and greatest size of each free axis but the image's, which are the bundle's own.
 AXES = {
     "batch": (1, 1, MOST_CROPS),
-    "height": (DETECTOR_SIDES[0], 240, DETECTOR_SIDES[1]),
-    "width": (DETECTOR_SIDES[0], 320, DETECTOR_SIDES[1]),
     "views": (16, 4000, 16000),
     "dims": (1, 96, 256),
 }
@@ -34,7 +32,7 @@ AXES = {
 @dataclass(frozen=True)
 class TensorSpec:
     kind: str  # a numpy type, or "real": FP16 in an FP16 graph, and otherwise FP32
-    axes: tuple[int | str, ...]  # a size, a key of AXES, or "objects"
+    axes: tuple[int | str, ...]  # a size, or the name of a free axis
 
     def dtype(self, precision: Precision) -> np.dtype[Any]:
         real = "float16" if precision == "fp16" else "float32"
@@ -86,6 +84,14 @@ GRAPHS = {
 }
 
 
+class Bounds(NamedTuple):
+    """The sizes of all free axes. Engines are built for all that lie between the two ends."""
+
+    least: dict[str, int]
+    usual: dict[str, int]
+    greatest: dict[str, int]
+
+
 def axis_sizes(shapes: Mapping[str, tuple[int, ...]]) -> dict[str, int]:
     """The sizes of the free axes, read from the shapes of named tensors."""
     return {
@@ -96,8 +102,13 @@ def axis_sizes(shapes: Mapping[str, tuple[int, ...]]) -> dict[str, int]:
     }
 
 
-def bounding_sizes(objects: int) -> list[dict[str, int]]:
-    """The least, usual and greatest sizes of all free axes."""
-    return [
-        {"objects": objects} | {axis: sizes[k] for axis, sizes in AXES.items()} for k in range(3)
-    ]
+def bounding_sizes(objects: int, scale: DetectorScale) -> Bounds:
+    """The bounds for a bundle of so many objects, whose detector works at `scale`."""
+    height, width = scale.usual_shape
+    axes = AXES | {
+        "objects": (objects, objects, objects),
+        "height": (LEAST_SIDE, height, scale.greatest_side),
+        "width": (LEAST_SIDE, width, scale.greatest_side),
+    }
+    by_bound = zip(*axes.values(), strict=True)
+    return Bounds(*(dict(zip(axes, sizes, strict=True)) for sizes in by_bound))

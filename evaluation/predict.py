@@ -11,7 +11,7 @@ from fs6d_edge.evaluation.bop import LEAST_VISIBLE, Frame
 from fs6d_edge.evaluation.detection_files import Boxes
 from fs6d_edge.evaluation.results import Result
 from fs6d_edge.runtime.confidence import Judge, Rated
-from fs6d_edge.runtime.detection import Detection, detect, promising
+from fs6d_edge.runtime.detection import Detection, promising
 from fs6d_edge.runtime.pipeline import Pipeline
 from fs6d_edge.runtime.poses import as_pose
 
@@ -57,7 +57,7 @@ def _boxes(
     if boxes == "truth":
         return _labelled(frame, indices)
     found = (
-        detect(pipeline.backend, rgb, 0.0)
+        pipeline.detect(rgb, frame.camera, 0.0)
         if isinstance(boxes, str)
         else boxes.get((frame.scene, frame.image), [])
     )

@@ -9,7 +9,7 @@ from fs6d_edge.evaluation.metrics import MISSED, TOLERANCE, Errors
 from fs6d_edge.evaluation.trials import Attempt, Trial
 from fs6d_edge.runtime.confidence import LEAST_CONFIDENCE, Judge
 from fs6d_edge.synthesis.scenes import Instance, Scene
-from fs6d_edge.synthesis.world import Subject
+from fs6d_edge.synthesis.subject import Subject
 
 CAPTION = (
     "Self-test, measured on renders. Photographs will differ: measure them with `fs6d-edge eval`."

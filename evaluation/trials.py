@@ -9,11 +9,12 @@ import numpy as np
 from fs6d_edge.core.camera import Camera
 from fs6d_edge.core.geometry import area_vectors, rigid
 from fs6d_edge.evaluation.metrics import MISSED, Errors, Model, pose_errors
-from fs6d_edge.runtime.detection import LEAST_SCORE, detect
+from fs6d_edge.runtime.detection import LEAST_SCORE
 from fs6d_edge.runtime.estimate import Estimate
 from fs6d_edge.runtime.pipeline import Expected, Pipeline
 from fs6d_edge.synthesis.scenes import Instance, Scene, render_scene
-from fs6d_edge.synthesis.world import FOCALS_PX, Subject, World
+from fs6d_edge.synthesis.subject import FOCALS_PX, Subject
+from fs6d_edge.synthesis.world import World
 
 _SHAPE = (480, 640)
 _EMPTY_SHARE = 0.2
@@ -51,9 +52,10 @@ def random_frames(world: World, count: int) -> list[Scene]:
 def run_trials(pipeline: Pipeline, subjects: list[Subject], scenes: list[Scene]) -> list[Trial]:
     models, trials = [unit_model(subject) for subject in subjects], []
     for scene in scenes:
+        camera = Camera.from_matrix(scene.K)
         # A lower bar than in use, so that there are enough false detections to learn from.
-        detections = detect(pipeline.backend, scene.image, LEAST_SCORE / 2)[:6]
-        estimates = pipeline.locate(scene.image, Camera.from_matrix(scene.K), detections)
+        detections = pipeline.detect(scene.image, camera, LEAST_SCORE / 2)[:6]
+        estimates = pipeline.locate(scene.image, camera, detections)
         trials.append(_trial(scene, estimates, models))
     return trials
 

@@ -12,7 +12,7 @@ from typing import Any
 
 from fs6d_edge.core.errors import BackendError
 from fs6d_edge.core.files import user_folder
-from fs6d_edge.core.graphs import GRAPHS, TENSORS, Precision, bounding_sizes
+from fs6d_edge.core.graphs import GRAPHS, TENSORS, Bounds, Precision
 from fs6d_edge.export.checked_files import whole_files, write_checked
 from fs6d_edge.runtime.backends import tensorrt_rtx
 from fs6d_edge.runtime.backends.tensorrt import import_tensorrt, logger
@@ -59,7 +59,7 @@ def require_target(target: Target, precision: Precision) -> None:
 
 def ensure_engines(
     graphs: Mapping[str, bytes],
-    objects: int,
+    bounds: Bounds,
     target: Target,
     announce: Callable[[str], None],
     rebuild: bool = False,
@@ -69,7 +69,7 @@ def ensure_engines(
     folder = cache_folder()
     paths = {}
     for number, (name, model) in enumerate(graphs.items(), 1):
-        stem = f"{name}-{_key(trt, model, objects, target)}"
+        stem = f"{name}-{_key(trt, model, bounds, target)}"
         cached = [] if rebuild else whole_files(folder, stem, ".engine")
         if cached:
             paths[name] = cached[0]
@@ -83,17 +83,17 @@ def ensure_engines(
             f"with {trt.__name__} {trt.__version__}"
         )
         with _signs_of_life(step, announce), _printing_to_standard_error():
-            plan = _build(trt, name, model, objects, target)
+            plan = _build(trt, name, model, bounds, target)
         for path in earlier:
             path.unlink(missing_ok=True)
         paths[name] = write_checked(folder, stem, ".engine", plan)
     return paths
 
 
-def _key(trt: Any, model: bytes, objects: int, target: Target) -> str:
+def _key(trt: Any, model: bytes, bounds: Bounds, target: Target) -> str:
     # An engine of TensorRT for RTX serves every card of its architecture.
     device = target.architecture if tensorrt_rtx.is_rtx(trt) else target
-    options = (trt.__name__, trt.__version__, device, bounding_sizes(objects), _WORKSPACE_BYTES)
+    options = (trt.__name__, trt.__version__, device, bounds, _WORKSPACE_BYTES)
     digest = hashlib.sha256(model)
     digest.update(repr((options, _RECIPE)).encode())
     return digest.hexdigest()[:24]
@@ -134,7 +134,7 @@ def _printing_to_standard_error() -> Iterator[None]:
         os.close(saved)
 
 
-def _build(trt: Any, name: str, model: bytes, objects: int, target: Target) -> bytes:
+def _build(trt: Any, name: str, model: bytes, bounds: Bounds, target: Target) -> bytes:
     builder = trt.Builder(logger(trt))
     # The flag's value differs between TensorRT 10 and 11.
     network = builder.create_network(1 << int(trt.NetworkDefinitionCreationFlag.STRONGLY_TYPED))
@@ -146,9 +146,7 @@ def _build(trt: Any, name: str, model: bytes, objects: int, target: Target) -> b
         )
     profile = builder.create_optimization_profile()
     for tensor in GRAPHS[name].inputs:
-        profile.set_shape(
-            tensor, *(TENSORS[tensor].shape(sizes) for sizes in bounding_sizes(objects))
-        )
+        profile.set_shape(tensor, *(TENSORS[tensor].shape(sizes) for sizes in bounds))
     config = builder.create_builder_config()
     config.set_memory_pool_limit(trt.MemoryPoolType.WORKSPACE, _WORKSPACE_BYTES)
     # TF32 keeps ten bits of each factor, which is no better than FP16.

@@ -5,7 +5,7 @@ from typing import Any
 
 from fs6d_edge.core.arrays import Array
 from fs6d_edge.core.bundle import Bundle
-from fs6d_edge.core.graphs import AXES, GRAPHS, TENSORS, Precision
+from fs6d_edge.core.graphs import GRAPHS, TENSORS, Precision
 
 ARRAY_SETS = ("codebook", "outlines", "calibration/detected", "calibration/tracked", "reference")
 
@@ -39,6 +39,10 @@ def describe(bundle: Bundle, precision: Precision, arrays: dict[str, Array]) -> 
             name: {"dtype": spec.dtype(precision).name, "shape": spec.axes}
             for name, spec in TENSORS.items()
         },
-        "free_axes": {axis: {"least": s[0], "greatest": s[2]} for axis, s in AXES.items()},
+        "free_axes": {
+            axis: {"least": least, "greatest": bundle.bounds.greatest[axis]}
+            for axis, least in bundle.bounds.least.items()
+        },
+        "detector_focal_px": bundle.detector_scale.focal_px,
         "arrays": {name: {"dtype": a.dtype.name, "shape": a.shape} for name, a in arrays.items()},
     }

@@ -13,7 +13,7 @@ from torch import Tensor, nn
 
 from fs6d_edge.core.bundle import Bundle
 from fs6d_edge.core.errors import BundleError
-from fs6d_edge.core.graphs import GRAPHS, TENSORS, bounding_sizes
+from fs6d_edge.core.graphs import GRAPHS, TENSORS, Bounds
 from fs6d_edge.export.graph_modules import NETWORKS
 from fs6d_edge.export.precision import read_graph
 
@@ -22,10 +22,10 @@ OPSET = 19
 _PREFIX = "net."
 
 
-def export_network(name: str, net: nn.Module, objects: int) -> dict[str, bytes]:
+def export_network(name: str, net: nn.Module, bounds: Bounds) -> dict[str, bytes]:
     half = copy.deepcopy(net).cpu().eval().half().to(memory_format=torch.contiguous_format)  # type: ignore[call-overload]
     return {
-        graph: _export(graph, wrap(half).eval(), objects) for graph, wrap in NETWORKS[name].items()
+        graph: _export(graph, wrap(half).eval(), bounds) for graph, wrap in NETWORKS[name].items()
     }
 
 
@@ -44,10 +44,10 @@ def stored_weights(bundle: Bundle, name: str, net: nn.Module) -> dict[str, Tenso
     return {key: state[key] for key in wanted}
 
 
-def _export(graph: str, module: nn.Module, objects: int) -> bytes:
+def _export(graph: str, module: nn.Module, bounds: Bounds) -> bytes:
     spec = GRAPHS[graph]
     # Tracing would take a size of one for a constant.
-    sizes = bounding_sizes(objects)[1] | {"batch": 3}
+    sizes = bounds.usual | {"batch": 3}
     tensors = [TENSORS[name] for name in spec.inputs]
     example = tuple(
         torch.zeros(t.shape(sizes), dtype=getattr(torch, t.dtype("fp16").name)) for t in tensors

@@ -17,7 +17,7 @@ from fs6d_edge.core.camera import Camera
 from fs6d_edge.core.graphs import CANDIDATES
 from fs6d_edge.export.reference import TorchBackend, load_network
 from fs6d_edge.networks.in_plane import cell_centres
-from fs6d_edge.networks.trunk import conv_block, normalise
+from fs6d_edge.networks.layers import conv_block, normalise
 from fs6d_edge.runtime.cropping import aim_at_box, take_crop
 from fs6d_edge.runtime.detection import LEAST_SCORE, detect, promising
 from fs6d_edge.training.hardware import device
@@ -62,12 +62,13 @@ class Baseline(nn.Module):
         self.maps = torch.rand(objects, _VIEWS, _MAP_CHANNELS, 8, 8, device=device())
         self.cells, self._camera = cell_centres().to(device()), camera
         detector = load_network(bundle, "detector").to(device(), memory_format=torch.channels_last)  # type: ignore[call-overload]
+        self._scale = bundle.detector_scale
         self._detector = TorchBackend({"detector": detector}, {})
 
     @torch.inference_mode()
     def estimate(self, rgb: Array) -> Array:
         """For each box: the view, the in-plane turn's cosine and sine, and the translation."""
-        boxes = promising(detect(self._detector, rgb, LEAST_SCORE))
+        boxes = promising(detect(self._detector, self._scale, rgb, self._camera, LEAST_SCORE))
         if not boxes:
             return np.zeros((0, 6))
         crops = [take_crop(rgb, self._camera, aim_at_box(self._camera, d.box)) for d in boxes]

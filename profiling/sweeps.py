@@ -80,7 +80,7 @@ def _with_objects(bundle: Bundle, count: int) -> Bundle:
         bundle, parts=[replace(bundle.parts[r], name=str(n)) for n, r in enumerate(rows)]
     )
     for name, net in networks.items():
-        bundle = bundle.with_graphs(export_network(name, net, count))
+        bundle = bundle.with_graphs(export_network(name, net, bundle.bounds))
     for name in ("codebook", "outlines"):
         bundle = bundle.with_arrays(name, {key: a[rows] for key, a in bundle.arrays(name).items()})
     return with_reference(

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from fs6d_edge.core.arrays import Array
-from fs6d_edge.core.detection_frame import reduce_for_detector
+from fs6d_edge.core.camera import Camera
+from fs6d_edge.core.detection_frame import DetectorScale
 from fs6d_edge.runtime.backends.base import Backend
 
 # Two boxes of one object that overlap more than this are one instance.
@@ -21,14 +22,16 @@ class Detection:
     score: float
 
 
-def detect(backend: Backend, rgb: Array, least_score: float) -> list[Detection]:
+def detect(
+    backend: Backend, scale: DetectorScale, rgb: Array, camera: Camera, least_score: float
+) -> list[Detection]:
     """Best first."""
-    small = reduce_for_detector(rgb)
+    small = scale.reduce(rgb, camera.focal_px)
     rows = backend.run(("detector",), {"image": small[None]}, ("detections",))["detections"]
-    scale = np.tile([rgb.shape[1] / small.shape[1], rgb.shape[0] / small.shape[0]], 2)
+    zoom = np.tile([rgb.shape[1] / small.shape[1], rgb.shape[0] / small.shape[0]], 2)
     found: list[Detection] = []
     for row in rows[rows[:, 0] >= least_score]:
-        index, box = int(row[1]), (row[2:] + 0.5) * scale - 0.5
+        index, box = int(row[1]), (row[2:] + 0.5) * zoom - 0.5
         if all(d.index != index or overlap(d.box, box) < SAME_INSTANCE for d in found):
             found.append(Detection(index, box, float(row[0])))
     return found

@@ -40,6 +40,7 @@ Item = TypeVar("Item")
 class Pipeline:
     def __init__(self, bundle: Bundle, backend: Backend) -> None:
         self.parts, self.backend, self.stopwatch = bundle.parts, backend, Stopwatch()
+        self._detector_scale = bundle.detector_scale
         self.outlines = Outlines(bundle.arrays("outlines"))
         self._rotations = bundle.arrays("codebook")["rotations"]
         if len(self._rotations) != len(self.parts):
@@ -47,13 +48,17 @@ class Pipeline:
                 f"{bundle.source} is damaged: an object has no codebook. Copy it again."
             )
 
-    def boxes(self, rgb: Array) -> list[Detection]:
-        found = promising(detect(self.backend, rgb, LEAST_SCORE))
+    def detect(self, rgb: Array, camera: Camera, least_score: float) -> list[Detection]:
+        """Every box that scores so much, best first."""
+        return detect(self.backend, self._detector_scale, rgb, camera, least_score)
+
+    def boxes(self, rgb: Array, camera: Camera) -> list[Detection]:
+        found = promising(self.detect(rgb, camera, LEAST_SCORE))
         self.stopwatch.lap("detector")
         return found
 
     def find(self, rgb: Array, camera: Camera) -> list[Estimate]:
-        return self.locate(rgb, camera, self.boxes(rgb))
+        return self.locate(rgb, camera, self.boxes(rgb, camera))
 
     def locate(self, rgb: Array, camera: Camera, detections: Sequence[Detection]) -> list[Estimate]:
         """One estimate for each detection."""

@@ -38,7 +38,7 @@ class Tracker:
         self._pipeline.stopwatch.lap("confidence")
         fresh = [
             found
-            for found in self._pipeline.boxes(rgb)
+            for found in self._pipeline.boxes(rgb, camera)
             if all(i != found.index or overlap(box, found.box) < SAME_INSTANCE for i, box in taken)
         ]
         located = self._pipeline.locate(rgb, camera, fresh)

@@ -39,7 +39,7 @@ def engines(
     graphs = graphs_for_tensorrt(loaded, precision)
     rows = []
     for target in targets:
-        paths = ensure_engines(graphs, len(loaded.parts), target, common.say, rebuild)
+        paths = ensure_engines(graphs, loaded.bounds, target, common.say, rebuild)
         for name, path in paths.items():
             megabytes = f"{path.stat().st_size / 1e6:.1f}"
             rows.append((name, precision, target.architecture, megabytes, str(path)))

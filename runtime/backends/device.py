@@ -18,6 +18,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from fs6d_edge.core.arrays import Array
+from fs6d_edge.core.bundle import Bundle
 from fs6d_edge.core.errors import BackendError
 from fs6d_edge.core.graphs import (
     BATCH_SIZES,
@@ -26,7 +27,6 @@ from fs6d_edge.core.graphs import (
     TENSORS,
     Precision,
     axis_sizes,
-    bounding_sizes,
 )
 from fs6d_edge.runtime.backends.cuda import Cuda
 
@@ -60,16 +60,17 @@ class DeviceBackend(ABC):
 
     name: str
 
-    def __init__(self, precision: Precision, codebook: Mapping[str, Array]) -> None:
+    def __init__(self, precision: Precision, bundle: Bundle) -> None:
         self.precision = precision
         self.cuda = Cuda()
         # Last in, first out: whatever uses the stream or a buffer goes before it does.
         self.releases = ExitStack()
         weakref.finalize(self, self.releases.close).atexit = False
         self.stream = self.acquire("cudaStreamCreate", "cudaStreamDestroy")
+        codebook = bundle.arrays("codebook")
         constants = {name: codebook[name] for name in CODEBOOK_TENSORS}
         self._fixed = axis_sizes({name: array.shape for name, array in constants.items()})
-        greatest = bounding_sizes(self._fixed["objects"])[2] | self._fixed
+        greatest = bundle.bounds.greatest | self._fixed
         self.buffers = {
             name: self._allocate(name, spec.shape(greatest)) for name, spec in TENSORS.items()
         }

@@ -3,7 +3,7 @@
 from collections.abc import Hashable, Mapping
 from typing import Any
 
-from fs6d_edge.core.arrays import Array
+from fs6d_edge.core.bundle import Bundle
 from fs6d_edge.core.errors import BackendError, brief
 from fs6d_edge.core.graphs import GRAPHS, TENSORS, Precision
 from fs6d_edge.core.onnx_runtime import load_onnxruntime
@@ -43,10 +43,8 @@ class OnnxCudaBackend(DeviceBackend):
 
     name = "cuda"
 
-    def __init__(
-        self, graphs: Mapping[str, bytes], precision: Precision, codebook: Mapping[str, Array]
-    ) -> None:
-        super().__init__(precision, codebook)
+    def __init__(self, graphs: Mapping[str, bytes], precision: Precision, bundle: Bundle) -> None:
+        super().__init__(precision, bundle)
         self._device = self.cuda.call("cudaGetDevice")
         onnxruntime = load_onnxruntime()
         onnxruntime.preload_dlls()  # finds the CUDA and cuDNN that pip installed

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from fs6d_edge.core.arrays import Array
+from fs6d_edge.core.bundle import Bundle
 from fs6d_edge.core.errors import BackendError
 from fs6d_edge.core.graphs import GRAPHS, TENSORS, Precision
 from fs6d_edge.runtime.backends import tensorrt_rtx
@@ -53,10 +53,8 @@ class TensorRtBackend(DeviceBackend):
 
     name = "tensorrt"
 
-    def __init__(
-        self, paths: Mapping[str, Path], precision: Precision, codebook: Mapping[str, Array]
-    ) -> None:
-        super().__init__(precision, codebook)
+    def __init__(self, paths: Mapping[str, Path], precision: Precision, bundle: Bundle) -> None:
+        super().__init__(precision, bundle)
         self._trt = import_tensorrt()
         self._runtime = self._trt.Runtime(logger(self._trt))
         self._engines = {

@@ -46,7 +46,8 @@ def test_every_released_format_opens_whole(number, camera, clip):
 @pytest.mark.parametrize(
     ("change", "cause"),
     [
-        (lambda m, _: m.update(format=2, needs="3.1.0"), r"format 2.*Upgrade fs6d-edge to 3\.1\.0"),
+        (lambda m, _: m.update(format=9, needs="3.1.0"), r"format 9.*Upgrade fs6d-edge to 3\.1\.0"),
+        (lambda m, _: m.update(format=2, notes={"detector_focal_px": 1e9}), "focal length"),
         (lambda m, _: m["members"].update({"../../x.onnx": ""}), "not the name of a member"),
         (lambda _, files: files.update({"outlines.safetensors": b"other"}), "checksum of outlines"),
         (lambda m, _: m.update(objects=m["objects"] * 999), "999 objects"),

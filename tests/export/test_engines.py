@@ -62,7 +62,7 @@ def test_what_cannot_be_built_is_one_line(cli, options, cause):
 
 def test_fp32_is_refused_on_the_rtx_20_series_only_because_it_does_not_build(demo):
     with pytest.raises(Fs6dError, match="could not build"):
-        ensure_engines(graphs_for_tensorrt(demo, "fp32"), 1, Target("7.5"), print)
+        ensure_engines(graphs_for_tensorrt(demo, "fp32"), demo.bounds, Target("7.5"), print)
 
 
 @pytest.mark.parametrize(("gpu", "capability"), [(None, "SM89"), ("A card", "CURRENT")])
@@ -80,7 +80,7 @@ def test_the_builder_is_set_for_true_fp32_and_for_recording(demo, monkeypatch, g
 
     monkeypatch.setattr(trt.Builder, "build_serialized_network", build)
     monkeypatch.setattr(trt.IBuilderConfig, "set_compute_capability", set_capability)
-    ensure_engines({"regression": demo.graph("regression")}, 1, Target("8.9", gpu), print)
+    ensure_engines({"regression": demo.graph("regression")}, demo.bounds, Target("8.9", gpu), print)
     assert settings == {"TF32": False, "own memory": True, "capability": capability}
 
 

@@ -5,7 +5,6 @@ from onnx import numpy_helper
 
 from fs6d_edge import Fs6dError
 from fs6d_edge.backends import open_backend
-from fs6d_edge.core.detection_frame import reduce_for_detector
 from fs6d_edge.core.graphs import CODEBOOK_TENSORS, GRAPHS
 from fs6d_edge.core.images import read_image
 from fs6d_edge.evaluation.bop import read_split
@@ -41,7 +40,7 @@ def test_graphs_match_pytorch_on_photographs(data, demo, precision):
         take_crop(read_image(f.path), f.camera, aim_at_box(f.camera, f.truths[0].box))
         for f in frames
     ]
-    image = reduce_for_detector(read_image(frames[0].path)[:360])
+    image = demo.detector_scale.reduce(read_image(frames[0].path)[:360], frames[0].camera.focal_px)
     inputs = {"image": image[None], "crops": np.stack(crops), "object_index": np.zeros(5, np.int32)}
     expected = torch_outputs(
         {name: load_network(demo, name) for name in NETWORKS}, demo.arrays("codebook"), inputs

@@ -32,20 +32,20 @@ from tests.runtime import gpu_double
 
 gpu_double.install(pytest.MonkeyPatch())
 onnxruntime.preload_dlls = lambda: None
-for path in ("tests/fixtures/format-1.fs6d", DEMO_BUNDLE):
+for path in ("tests/fixtures/format-1.fs6d", "tests/fixtures/format-2.fs6d", DEMO_BUNDLE):
     bundle = Bundle.load(path)
     codebook = bundle.arrays("codebook")
     arrays = codebook | bundle.arrays("reference")
     names = {name for spec in GRAPHS.values() for name in spec.inputs}
     sizes = axis_sizes({name: arrays[name].shape for name in names})
     for precision in ("fp32", "fp16"):
-        backend = OnnxCudaBackend(graphs_for_cuda_provider(bundle, precision), precision, codebook)
+        backend = OnnxCudaBackend(graphs_for_cuda_provider(bundle, precision), precision, bundle)
         for graph in GRAPHS:
             session, _ = backend._bind(graph, sizes)
             assert session.get_provider_options()[PROVIDER]["use_tf32"] == "0"
             print("loaded", graph)
 
-unsuited = OnnxCudaBackend(graphs_at(bundle, "fp16"), "fp16", codebook)
+unsuited = OnnxCudaBackend(graphs_at(bundle, "fp16"), "fp16", bundle)
 with pytest.raises(Fs6dError, match="assigned to the default CPU EP"):
     unsuited._bind("verification", sizes)
 """
