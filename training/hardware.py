@@ -6,7 +6,6 @@ import platform
 import cv2
 import torch
 
-from fs6d_edge.core.threads import usable_cores
 from fs6d_edge.training import ranks
 
 
@@ -32,15 +31,15 @@ def mixed_precision() -> torch.autocast:
     return torch.autocast(device().type, torch.bfloat16, has_bf16())
 
 
-def sample_workers() -> int:
-    """On a CPU a sample costs a sixth of its training step, so workers pay only beside a GPU."""
-    cores = usable_cores() // ranks.count_here()
-    return max(1, min(cores - 1, 16)) if torch.cuda.is_available() else 0
+def tracing_device() -> str:
+    """Warp's name for the training device."""
+    return f"cuda:{torch.cuda.current_device()}" if torch.cuda.is_available() else "cpu"
 
 
 def tune_process() -> None:
     # Samples are too small to share out, and OpenCV's threads would compete with torch's.
     cv2.setNumThreads(1)
+    torch.backends.cudnn.benchmark = True
     # glibc returns large blocks to the kernel, and each step then faults its arrays in anew.
     if platform.libc_ver()[0] == "glibc":
         trim_threshold, mmap_threshold = -1, -3

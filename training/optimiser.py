@@ -32,17 +32,15 @@ class Optimiser:
             )
             self._optimisers.append(muon)
 
-    def step(self, loss: Tensor, progress: float) -> None:
-        """`progress` runs from 0 to 1: a short warm-up, then a straight fall to nearly zero."""
+    def step(self, loss: Tensor, rate_share: float) -> None:
+        """Descend `loss` at a share of the full rate."""
         loss.backward()
         nn.utils.clip_grad_norm_(self._trained, 5.0)
         for matrix, kernel in zip(self._matrices, self._kernels, strict=True):
             assert kernel.grad is not None
             matrix.grad = _as_matrix(kernel.grad)
         for optimiser in self._optimisers:
-            optimiser.param_groups[0]["lr"] = self._rate * (
-                min(progress / 0.03, (1 - progress) / 0.97) + 0.005
-            )
+            optimiser.param_groups[0]["lr"] = self._rate * rate_share
             optimiser.step()
         for parameter in self._trained:
             parameter.grad = None

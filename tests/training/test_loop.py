@@ -17,14 +17,17 @@ class Copying(loop.Task):
         super().__init__()
         self.net, self.die_at, self.scale, self.seen = torch.nn.Conv2d(48, 48, 1), die_at, scale, []
 
-    def sample(self, rng):
-        return {"x": rng.standard_normal((48, 2, 2), np.float32)}
+    def batches(self, size, seed):
+        generator = torch.Generator().manual_seed(seed)
+        while True:
+            yield {"x": torch.randn(size, 48, 2, 2, generator=generator)}
 
     def losses(self, batch):
         if len(self.seen) == self.die_at:
             raise KeyboardInterrupt
         loss = (self.net(batch["x"]) - batch["x"]).square().mean() * self.scale
-        self.seen.append(loss.item())
+        if torch.is_grad_enabled():
+            self.seen.append(loss.item())
         return {"copy": loss}
 
 
@@ -35,7 +38,7 @@ def a_second_a_step(monkeypatch):
 
 def test_training_learns_and_stops_at_its_budget(tmp_path):
     task = Copying()
-    assert loop.train(task, 3, tmp_path / "c.pt") == loop.Effort(180, 180 * 8)
+    assert loop.train(task, 3, tmp_path / "c.pt") == loop.Effort(180, 180 * 8, 180)
     assert task.seen[-1] < task.seen[0] / 20
 
 
@@ -45,6 +48,22 @@ def test_a_killed_run_resumes_from_its_last_checkpoint(tmp_path):
         loop.train(first, 3, tmp_path / "c.pt")
     assert loop.train(second, 3, tmp_path / "c.pt").seconds == 180
     assert len(second.seen) == 90 and second.seen[0] < first.seen[0] / 5
+
+
+def test_the_task_is_left_with_weights_better_than_its_last_step(tmp_path):
+    task = Copying()
+    loop.train(task, 3, tmp_path / "c.pt")
+    last = np.mean(task.seen[-10:])
+    assert task.losses(next(task.batches(64, 1)))["copy"] < last / 2
+
+
+def test_a_run_does_not_depend_on_its_budget(tmp_path):
+    runs = []
+    for minutes in (1, 2):
+        torch.manual_seed(0)
+        runs.append(Copying())
+        loop.train(runs[-1], minutes, tmp_path / f"{minutes}.pt")
+    assert runs[0].seen == runs[1].seen[:60]
 
 
 def test_divergence_is_an_error_that_spares_the_checkpoint(tmp_path):
@@ -61,9 +80,8 @@ def test_a_damaged_checkpoint_is_named(tmp_path):
         loop.train(Copying(), 1, tmp_path / "c.pt")
 
 
-def test_training_learns_without_bf16_and_with_sample_workers(tmp_path, monkeypatch):
+def test_training_learns_without_bf16(tmp_path, monkeypatch):
     monkeypatch.setattr("fs6d_edge.training.optimiser.has_bf16", lambda: False)
-    monkeypatch.setattr(loop, "sample_workers", lambda: 2)
     task = Copying()
     loop.train(task, 3, tmp_path / "c.pt")
     assert task.seen[-1] < task.seen[0] / 20
