@@ -12,34 +12,29 @@ from fs6d_edge.codebooks.codebook import encode_views
 from fs6d_edge.core.bundle import Bundle
 from fs6d_edge.export.reference import load_network
 from fs6d_edge.profiling import reporting
-from fs6d_edge.synthesis.crops import rendered_crop
-from fs6d_edge.synthesis.world import World
+from fs6d_edge.synthesis.tracing.library import Stock
+from fs6d_edge.synthesis.tracing.streams import crop_batches
 from fs6d_edge.training.encoding import as_encoder
 from fs6d_edge.training.start import Start
 from fs6d_edge.training.subjects import load_subjects
 
-_VIEWS, _QUERIES, _DEGREES = 600, 96, (10, 30)
+_VIEWS = 600
+_QUERIES = 96
+_PRINTS = 60
+_DEGREES = (10, 30)
 
 
 def main(models: Path, bundle: Path | None = None) -> None:
     """MODELS is a BOP models folder. The encoder is the base weights', or else the bundle's."""
     net = load_network(Bundle.load(bundle), "rotation") if bundle else Start.from_base(1).rotation
-    world, rng, rows = (
-        World(load_subjects([models], None), _QUERIES, seed=5),
-        np.random.default_rng(5),
-        {},
-    )
-
     encode = as_encoder(net)
-    for index, subject in enumerate(world.subjects):
+    rows = {}
+    for subject in load_subjects([models], None):
         vectors, _, views = encode_views(encode, subject.mesh, _VIEWS)
-        crops = [rendered_crop(world, rng, index) for _ in range(_QUERIES)]
-        found = views[
-            (encode(np.stack([crop.image for crop in crops]))[0] @ vectors.T).argmax(1), 2
-        ]
-        alike = (
-            np.stack([crop.R for crop in crops])[:, None] @ subject.part.unit_symmetries[:, :3, :3]
-        )
+        crops = next(crop_batches(Stock([subject], _PRINTS, "cpu"), _QUERIES, seed=5))
+        shown = crops["visible"].numpy().any((1, 2))
+        found = views[(encode(crops["image"].numpy()[shown])[0] @ vectors.T).argmax(1), 2]
+        alike = crops["R"].numpy()[shown, None] @ subject.part.unit_symmetries[:, :3, :3]
         cosines = (alike[..., 2, :] * found[:, None]).sum(-1).max(1)
         rows[subject.part.name] = [100 * np.mean(cosines > np.cos(np.radians(d))) for d in _DEGREES]
     rows["mean"] = np.mean(list(rows.values()), 0).tolist()

@@ -18,25 +18,17 @@ from fs6d_edge.synthesis.rasteriser import (
     NORMAL,
     OPENNESS,
     XYZ,
-    XYZ_SCALE,
 )
 
 
 @dataclass(frozen=True)
 class Layer:
-    """The pixels of `window` in a larger image. Light and xyz are multiplied by alpha."""
+    """The pixels of `window` in a larger image. Light is multiplied by alpha."""
 
     window: tuple[slice, slice]
     light: Array
     alpha: Array
-    xyz: Array
     box: Array  # x0, y0, x1, y1 of the whole silhouette, in or out of the image
-
-    def spread(self, values: Array, shape: tuple[int, ...]) -> Array:
-        """One of this layer's arrays at the size of the whole image."""
-        out = np.zeros((*shape[:2], *values.shape[2:]), np.float32)
-        out[self.window] = values
-        return out
 
 
 def project_layer(view: View, look: Look, projection: Array, shape: tuple[int, ...]) -> Layer:
@@ -49,11 +41,11 @@ def project_layer(view: View, look: Look, projection: Array, shape: tuple[int, .
     x1, y1 = np.clip(high + margin, 0, limits).astype(int)
     to_gbuffer = view.K @ np.linalg.inv(projection) @ [[1, 0, x0], [0, 1, y0], [0, 0, 1]]
     taps = min(4, math.ceil(len(view.gbuffer) / max(size, 1) / 2))
-    light, alpha, xyz = _shade(
+    light, alpha = _shade(
         view.gbuffer, (to_gbuffer / to_gbuffer[2, 2]).astype(np.float32), y1 - y0, x1 - x0, taps,
         look.recolour, look.sphere, look.shadow, look.ambient, look.gains,
     )  # fmt: skip
-    return Layer((slice(y0, y1), slice(x0, x1)), light, alpha, xyz, np.concatenate([low, high]))
+    return Layer((slice(y0, y1), slice(x0, x1)), light, alpha, np.concatenate([low, high]))
 
 
 def lay_over(canvas: Array, layer: Layer, rng: np.random.Generator) -> None:
@@ -85,10 +77,9 @@ def _composite(
 def _shade(
     gbuffer: Array, H: Array, height: int, width: int, taps: int,
     recolour: Array, sphere: Array, shadow: Array, ambient: Array, gains: Array,
-) -> tuple[Array, Array, Array]:  # fmt: skip
+) -> tuple[Array, Array]:  # fmt: skip
     light = np.zeros((height, width, 3), np.float32)
     alpha = np.zeros((height, width), np.float32)
-    xyz = np.zeros((height, width, 3), np.float32)
     side, last = len(gbuffer), len(sphere) - 1
     g = np.zeros(CHANNELS, np.float32)
     for row in range(height * taps):
@@ -110,7 +101,7 @@ def _shade(
             if cover < 1e-3:
                 continue
             scale = 1 / (255 * cover)
-            for k in range(ALPHA):
+            for k in range(XYZ):
                 upper = w00 * gbuffer[i, j, k] + w01 * gbuffer[i, j + 1, k]
                 g[k] = (upper + w10 * gbuffer[i + 1, j, k] + w11 * gbuffer[i + 1, j + 1, k]) * scale
             x, share = column // taps, cover / (255 * taps * taps)
@@ -128,5 +119,4 @@ def _shade(
                 incoming = ambient[k] * openness + gains[0] * lit * sphere[si, sj, k]
                 outgoing = albedo * (incoming + gains[3] * albedo)
                 light[y, x, k] += share * (outgoing + gains[1] * lit * sphere[si, sj, 3 + k])
-                xyz[y, x, k] += share * (g[XYZ + k] * (255 / XYZ_SCALE) - 0.5)
-    return light, alpha, xyz
+    return light, alpha

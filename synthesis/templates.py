@@ -10,8 +10,7 @@ from fs6d_edge.core.crop import CROP_SIDE, TEMPLATE_GREY, CropCamera
 from fs6d_edge.core.geometry import sphere_views
 from fs6d_edge.core.parts import Mesh
 from fs6d_edge.synthesis.bank import silhouette_rim
-from fs6d_edge.synthesis.crops import Crop
-from fs6d_edge.synthesis.rasteriser import ALPHA, NORMAL, XYZ, XYZ_SCALE, Rasteriser
+from fs6d_edge.synthesis.rasteriser import ALPHA, NORMAL, Rasteriser
 
 TEMPLATE_DISTANCE = 5.0  # in diameters: the paper's k
 
@@ -32,13 +31,9 @@ def render_templates(
         yield images, turns @ views[start : start + batch]
 
 
-def template_crop(rasteriser: Rasteriser, index: int, R: Array) -> Crop:
-    """A template with its labels, for training."""
-    gbuffer, camera = _render(rasteriser, R, TEMPLATE_DISTANCE)
-    alpha, Q = gbuffer[..., ALPHA] / np.float32(255), camera.R_crop_camera
-    xyz = (gbuffer[..., XYZ : XYZ + 3] / np.float32(XYZ_SCALE) - 0.5) * alpha[..., None]
-    t = Q[:, 2] * TEMPLATE_DISTANCE
-    return Crop(shade_plainly(gbuffer), index, camera, Q @ R, t, xyz, alpha, alpha)
+def render_template(mesh: Mesh, R: Array) -> Array:
+    """One template, of the view `R`."""
+    return shade_plainly(_render(Rasteriser(mesh), R, TEMPLATE_DISTANCE)[0])
 
 
 def _render(rasteriser: Rasteriser, R: Array, distance: float) -> tuple[Array, CropCamera]:

@@ -1,52 +1,34 @@
-"""Everything that pictures are made from: the objects' views, clutter, backdrops and lights."""
+"""What the self-test's frames are pasted from: views of the objects, clutter, backdrops and lights.
 
-from dataclasses import dataclass
-from pathlib import Path
+A pasted frame costs a fiftieth of a traced one, and is not the kind that the networks trained on.
+"""
 
 import numpy as np
 
 from fs6d_edge.core.arrays import Array
 from fs6d_edge.core.geometry import roll
-from fs6d_edge.core.parts import Mesh, Part
-from fs6d_edge.synthesis.backdrops import photo_backdrops, procedural_backdrop, warp_backdrop
+from fs6d_edge.synthesis.backdrops import procedural_backdrop, warp_backdrop
 from fs6d_edge.synthesis.bank import View, render_bank
 from fs6d_edge.synthesis.clutter import random_solid
 from fs6d_edge.synthesis.layers import Layer, project_layer
 from fs6d_edge.synthesis.lighting import Lighting, Look, random_colour
 from fs6d_edge.synthesis.rasteriser import ALPHA
+from fs6d_edge.synthesis.subject import Subject
 
-# In diameters: from filling a webcam's frame to 50 pixels of it.
-DEFAULT_DISTANCES = (1.8, 12.0)
-# Focal lengths, in pixels, of the cameras that are simulated at 640x480: 75° to 40° across.
-FOCALS_PX = (420.0, 880.0)
 # An object with an `up` is drawn standing this often, with the camera level to about this angle.
 _STANDING_SHARE, _TILT_RAD = 0.8, 0.4
 
 
-@dataclass(frozen=True)
-class Subject:
-    """An object to render."""
-
-    part: Part
-    mesh: Mesh
-    distances: tuple[float, float] = DEFAULT_DISTANCES
-    weight: float = 1.0  # how often training draws it, against the others
-    up: tuple[float, ...] | None = None  # the mesh's direction that usually points at the ceiling
-
-
 class World:
-    def __init__(
-        self, subjects: list[Subject], views: int, seed: int, backgrounds: Path | None = None
-    ) -> None:
+    def __init__(self, subjects: list[Subject], views: int, seed: int) -> None:
         """`views` is for each object; the pools of everything else grow with their total."""
         rng, pool = np.random.default_rng(seed), max(8, min(1500, views * len(subjects) // 4))
-        self.subjects, self._weights = subjects, np.cumsum([s.weight for s in subjects])
-        self.backdrops = photo_backdrops(backgrounds, rng, pool) if backgrounds else []
+        self.subjects = subjects
         self.banks = [render_bank(s.mesh, views, s.distances, rng) for s in subjects]
         albedos = {i: _albedos(self.banks[i]) for i, s in enumerate(subjects) if s.part.coloured}
         self._colours = {index: pixels.mean(0) for index, pixels in albedos.items()}
         self._decoys = [colour for pixels in albedos.values() for colour in rng.choice(pixels, 32)]
-        self.backdrops += [procedural_backdrop(rng, self._decoys) for _ in range(pool)]
+        self.backdrops = [procedural_backdrop(rng, self._decoys) for _ in range(pool)]
         self._lighting = Lighting(rng, pool)
         self._solids = [
             (view, printed)
@@ -55,15 +37,6 @@ class World:
                 random_solid(rng, self.backdrops[-index] if printed else None), 3, (2, 4), rng, 96
             )
         ]
-
-    @property
-    def mixed(self) -> bool:
-        """Parts that are kept together hide each other, so their crops are more crowded."""
-        return len(self.subjects) > 1
-
-    def draw(self, rng: np.random.Generator) -> int:
-        """An object's index."""
-        return int(self._weights.searchsorted(rng.random() * self._weights[-1]))
 
     def view(self, rng: np.random.Generator, index: int) -> tuple[View, float]:
         """A view, and the angle by which to roll it."""
@@ -76,6 +49,8 @@ class World:
         return bank[rng.integers(len(bank))], rng.uniform(-np.pi, np.pi)
 
     def look(self, rng: np.random.Generator, index: int) -> Look:
+        if self.subjects[index].is_metal:
+            return self._lighting.draw_painted(rng, random_colour(rng), metal=True)
         return self._lighting.draw(rng, self._colours.get(index))
 
     def backdrop(self, rng: np.random.Generator, shape: tuple[int, int], zoom: float) -> Array:

@@ -84,6 +84,14 @@ def world(demo):
     return World(subjects_of(demo), views=48, seed=3)
 
 
+@pytest.fixture(scope="session")
+def stock(demo):
+    from fs6d_edge.synthesis.tracing.library import Stock
+    from fs6d_edge.training.subjects import subjects_of
+
+    return Stock(subjects_of(demo), 24, "cpu")
+
+
 @pytest.fixture(params=range(20))
 def rng(request):
     """Runs a property test once for each of twenty seeds."""

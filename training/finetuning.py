@@ -8,17 +8,20 @@ from fs6d_edge.evaluation.trials import Trial
 from fs6d_edge.export.reference import load_network
 from fs6d_edge.networks.detector import Detector
 from fs6d_edge.networks.translation import TranslationNet
-from fs6d_edge.synthesis.world import World
+from fs6d_edge.synthesis.tracing.library import Stock
 from fs6d_edge.training import ranks
 from fs6d_edge.training.assembly import finish, with_networks
 from fs6d_edge.training.detector_task import DetectorTask
-from fs6d_edge.training.job import Trained, train_network, training_world
+from fs6d_edge.training.job import Trained, train_network, training_stock
+from fs6d_edge.training.photo_sources import real_crops, real_windows
 from fs6d_edge.training.photographs import Photographs
 from fs6d_edge.training.shots import Shot
 from fs6d_edge.training.subjects import subjects_of
 from fs6d_edge.training.translation_task import TranslationTask
 
 _DETECTOR_SHARE = 0.15
+# Of the translation network's rate on renders alone.
+_POSE_PACE = 0.4
 
 
 def finetune(
@@ -26,21 +29,23 @@ def finetune(
 ) -> tuple[Bundle, list[Trial]] | None:
     """The finished bundle and its self-test or, under torchrun, None in all but one process."""
     subjects = subjects_of(bundle)
-    real, world = Photographs(shots, subjects), training_world(subjects, minutes, backgrounds)
-    networks = train_on_photographs(bundle, world, real, minutes, folder)
-    return finish(with_networks(bundle, networks), real.instances) if ranks.is_leader() else None
+    photographs = Photographs(shots, subjects, bundle.detector_scale)
+    stock = training_stock(subjects, minutes, backgrounds)
+    networks = train_on_photographs(bundle, stock, photographs, minutes, folder)
+    return finish(with_networks(bundle, networks), photographs) if ranks.is_leader() else None
 
 
 def train_on_photographs(
-    bundle: Bundle, world: World, real: Photographs, minutes: float, folder: Path
+    bundle: Bundle, stock: Stock, photographs: Photographs, minutes: float, folder: Path
 ) -> dict[str, Trained]:
+    """Train the two networks further, with checkpoints in `folder`."""
     translation = cast(TranslationNet, load_network(bundle, "translation"))
+    pose = TranslationTask(translation, stock, real_crops(photographs, stock))
+    pose.rate *= _POSE_PACE
     detector = cast(Detector, load_network(bundle, "detector"))
-    stages = (
-        (TranslationTask(translation, world, real), 1 - _DETECTOR_SHARE),
-        (DetectorTask(detector, world, real), _DETECTOR_SHARE),
-    )
+    focal_px = bundle.detector_scale.typical_focal_px
+    boxes = DetectorTask(detector, stock, focal_px, real_windows(photographs, stock))
     return {
-        task.name: train_network(task, minutes * share, folder, real_frames=len(real.shots))
-        for task, share in stages
+        task.name: train_network(task, minutes * share, folder, real_frames=len(photographs.shots))
+        for task, share in ((pose, 1 - _DETECTOR_SHARE), (boxes, _DETECTOR_SHARE))
     }

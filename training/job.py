@@ -1,4 +1,4 @@
-"""What onboarding and fine-tuning share: the world, the checkpoint folder and the record."""
+"""What onboarding and fine-tuning share: the scenery, the checkpoint folder and the record."""
 
 import hashlib
 import math
@@ -14,10 +14,17 @@ from torch import nn
 
 from fs6d_edge.core.bundle import Bundle
 from fs6d_edge.core.errors import InputError, brief
-from fs6d_edge.synthesis.world import Subject, World
+from fs6d_edge.synthesis.subject import Subject
+from fs6d_edge.synthesis.tracing.library import Stock
 from fs6d_edge.training import ranks
-from fs6d_edge.training.hardware import describe_device, tune_process
+from fs6d_edge.training.hardware import describe_device, tracing_device, tune_process
 from fs6d_edge.training.loop import Task, console, train
+
+# A print takes 8 ms to draw, and 0.6 MB with its share of the clutter.
+_PRINTS_A_MINUTE = 100
+_LEAST_PRINTS = 40
+_MOST_PRINTS = 2000
+_GPU_PACE = 10
 
 
 @dataclass(frozen=True)
@@ -34,12 +41,14 @@ def budget(minutes: float | None, on_cpu: float, on_gpu: float) -> float:
     return minutes
 
 
-def training_world(subjects: list[Subject], minutes: float, backgrounds: Path | None) -> World:
-    """As many views as the budget can use, in at most 4 GB."""
-    views = int(max(200, min(4000, minutes * 400, 24000 / len(subjects))))
-    console.print(f"Rendering {views} views of each object; training on {describe_device()}")
+def training_stock(subjects: list[Subject], minutes: float, backgrounds: Path | None) -> Stock:
+    """As much clutter as the budget can use."""
+    console.print(f"Making clutter and prints; training on {describe_device()}")
     tune_process()
-    return World(subjects, views, seed=0, backgrounds=backgrounds)
+    ranks.join()
+    affordable = minutes * _PRINTS_A_MINUTE * (_GPU_PACE if torch.cuda.is_available() else 1)
+    variety = int(min(max(affordable, _LEAST_PRINTS), _MOST_PRINTS))
+    return Stock(subjects, variety, tracing_device(), backgrounds)
 
 
 def train_network(task: Task, minutes: float, folder: Path, **facts: Any) -> Trained:
@@ -58,7 +67,8 @@ def checkpoints(output: Path, start: Bundle, *settings: object) -> Iterator[Path
 
     It is removed when the block ends without an error.
     """
-    digest = hashlib.sha256(repr((start.parts, start.notes["staging"], settings)).encode())
+    inputs = (start.parts, start.notes["staging"], start.size, settings)
+    digest = hashlib.sha256(repr(inputs).encode())
     for _, data in sorted(start.members.items()):
         digest.update(data)
     folder = output.with_name(f"{output.name}.checkpoints") / digest.hexdigest()[:12]

@@ -1,52 +1,87 @@
 """Labelled photographs, cut down to what training needs, and streamed if there are many."""
 
 from collections import deque
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
+import cv2
 import numpy as np
 
 from fs6d_edge.core.arrays import Array
-from fs6d_edge.core.detection_frame import reduce_for_detector, shrink
+from fs6d_edge.core.crop import PADDING, CropCamera
+from fs6d_edge.core.detection_frame import DetectorScale, shrink
 from fs6d_edge.core.errors import InputError
 from fs6d_edge.core.geometry import dehomogenise, look_along
 from fs6d_edge.core.images import read_image
-from fs6d_edge.synthesis.bank import render_view
-from fs6d_edge.synthesis.crops import Photo
+from fs6d_edge.synthesis.bank import silhouette_rim
 from fs6d_edge.synthesis.rasteriser import Rasteriser
-from fs6d_edge.synthesis.world import Subject
+from fs6d_edge.synthesis.subject import Subject
+from fs6d_edge.synthesis.tracing.layout import TILE_PADDING
+from fs6d_edge.synthesis.tracing.tiles import TILE_SIDE
 from fs6d_edge.training.shots import Shot
 
 # Masks are rendered from the labels, so they are wrong where something hides the object.
 _LEAST_VISIBLE = 0.8
-_LARGEST_PX = 140
-# So many frames, and so many instances, are in memory at once: about 0.7 GB.
+_LEAST_SIZE_PX = 8
+# So many frames, and so many instances, are in memory at once, unless the frames pass these bytes.
 HELD = 800
-_USES = 4  # of a streamed picture, before it makes way for another
+_MOST_FRAME_BYTES = 600e6
+
+
+@dataclass(frozen=True)
+class Instance:
+    """A labelled part, in its own diameters."""
+
+    part: int
+    R: Array
+    t: Array
+    visible: float
+    rim: Array  # (n, 3) rays to the extremes of its silhouette
+
+
+@dataclass(frozen=True)
+class Cutout:
+    """One instance as a tile's camera sees it."""
+
+    instance: Instance  # in that camera's frame
+    focal_px: float
+    pixels: Array  # RGB, then whether the photograph reaches there
+    gbuffer: Array
+    on_board: bool
 
 
 @dataclass(frozen=True)
 class LabelledFrame:
-    """A photograph at the detector's size, with each instance's object, rim and visible share."""
+    """A photograph at the detector's size."""
 
     pixels: Array
-    rims: list[tuple[int, Array, float]]
-    labelled: list[int]  # the objects whose instances are all in `rims`
+    K: Array
+    instances: list[Instance]
+    labelled: list[int]  # the parts whose instances are all in `instances`
     on_board: bool
 
 
 class Photographs:
-    def __init__(self, shots: list[Shot], subjects: list[Subject]) -> None:
-        self.shots, self._subjects = shots, subjects
+    """Random instances and frames from `shots`."""
+
+    def __init__(self, shots: list[Shot], subjects: list[Subject], scale: DetectorScale) -> None:
+        self.shots = shots
+        self._subjects = subjects
+        self._scale = scale
         self._objects = set().union(*(shot.objects for shot in shots))
         self._rasterisers = {index: Rasteriser(subjects[index].mesh) for index in self._objects}
-        self.instances, self._frames = deque[Photo](maxlen=HELD), deque[LabelledFrame](maxlen=HELD)
+        self._cutouts = deque[Cutout](maxlen=HELD)
+        self._frames = deque[LabelledFrame]()
         self._streamed = False
-        for n in np.random.default_rng(0).permutation(len(shots)):
-            if max(len(self.instances), len(self._frames)) == HELD:
+        frame_bytes = 0
+        for index in np.random.default_rng(0).permutation(len(shots)):
+            is_full = max(len(self._cutouts), len(self._frames)) == HELD
+            if is_full or frame_bytes > _MOST_FRAME_BYTES:
                 self._streamed = True
+                self._frames = deque(self._frames, maxlen=len(self._frames))
                 break
-            self._load(shots[n])
-        if not self.instances:
+            self._load(shots[index])
+            frame_bytes += self._frames[-1].pixels.nbytes
+        if not self._cutouts:
             raise InputError(
                 "No labelled instance is in clear view. Check the labels, or give other frames."
             )
@@ -57,63 +92,78 @@ class Photographs:
 
         A handful would be learnt by heart, and the objects that have none must keep their share.
         """
-        count, objects = len(self.shots), len(self._objects)
+        count = len(self.shots)
+        objects = len(self._objects)
         return count / (count + 40 * objects) * (objects / len(self._subjects)) ** 0.5
 
-    def instance(self, rng: np.random.Generator) -> Photo:
-        self._stream(rng, len(self._frames[-1].rims))
-        return self.instances[rng.integers(len(self.instances))]
+    def cutout(self, rng: np.random.Generator) -> Cutout:
+        self._stream(rng, len(self._frames[-1].instances))
+        return self._cutouts[rng.integers(len(self._cutouts))]
 
     def frame(self, rng: np.random.Generator) -> LabelledFrame:
         self._stream(rng, 1)
         return self._frames[rng.integers(len(self._frames))]
 
-    def _stream(self, rng: np.random.Generator, pictures: int) -> None:
-        if self._streamed and rng.random() * _USES * pictures < 1:
+    def _stream(self, rng: np.random.Generator, pictures_a_shot: int) -> None:
+        if self._streamed and rng.random() * pictures_a_shot < 1:
             self._load(self.shots[rng.integers(len(self.shots))])
 
     def _load(self, shot: Shot) -> None:
-        frame, rgb = shot.frame, read_image(shot.frame.path)
-        small, rims = reduce_for_detector(rgb), []
-        to_small = _resizing(rgb.shape, small.shape)
-        for truth in frame.truths:
-            if (index := shot.indices.get(truth.bop_id, -1)) not in self._objects:
+        rgb = read_image(shot.frame.path)
+        camera = shot.frame.camera
+        instances = self._instances(shot)
+        for instance in instances:
+            if _is_in_clear_view(instance, camera.K, rgb.shape):
+                self._cutouts.append(self._cut_out(instance, rgb, camera.K, shot.on_board))
+        small = self._scale.reduce(rgb, camera.focal_px)
+        K = _resizing(rgb.shape, small.shape) @ camera.K
+        self._frames.append(LabelledFrame(small, K, instances, sorted(shot.objects), shot.on_board))
+
+    def _instances(self, shot: Shot) -> list[Instance]:
+        instances = []
+        for truth in shot.frame.truths:
+            index = shot.indices.get(truth.bop_id, -1)
+            if index not in self._objects:
                 continue
             R, t = self._subjects[index].part.as_unit_pose(truth.T_camera_object)
             if not t[2] > 0.9:
                 raise InputError(
-                    f"The label of {frame.path} puts the camera inside the object. "
+                    f"The label of {shot.frame.path} puts the camera inside the object. "
                     "Give cam_t_m2c in mm."
                 )
             turn = look_along(t)
-            view = render_view(self._rasterisers[index], turn @ R, float(np.linalg.norm(t)))
-            photo = Photo(index, view, rgb, frame.camera.K @ turn.T, shot.on_board)
-            rim = dehomogenise(view.rim @ (to_small @ photo.projection).T)
-            rims.append((index, rim, truth.visible))
-            if truth.visible >= _LEAST_VISIBLE and (cut := _cut_out(photo)):
-                self.instances.append(cut)
-        self._frames.append(LabelledFrame(small, rims, sorted(shot.objects), shot.on_board))
+            rim = silhouette_rim(self._rasterisers[index], turn @ R, float(np.linalg.norm(t)))
+            instances.append(Instance(index, R, t, truth.visible, rim @ turn))
+        return instances
+
+    def _cut_out(self, instance: Instance, rgb: Array, K: Array, on_board: bool) -> Cutout:
+        aimed = CropCamera.from_silhouette(instance.rim)
+        turn = aimed.R_crop_camera
+        focal = aimed.focal * PADDING / TILE_PADDING
+        tile_K = CropCamera(np.eye(3), focal).as_matrix(TILE_SIDE)
+        focal_px = float(tile_K[0, 0])
+        # A near part's frame is reduced first, since a warp does not average.
+        scale = min(1.0, 1.4 * focal_px / K[0, 0])
+        small = shrink(rgb, round(rgb.shape[1] * scale), round(rgb.shape[0] * scale))
+        to_tile = tile_K @ turn @ np.linalg.inv(_resizing(rgb.shape, small.shape) @ K)
+        opaque = cv2.cvtColor(small, cv2.COLOR_RGB2RGBA)
+        pixels = cv2.warpPerspective(opaque, to_tile, (TILE_SIDE, TILE_SIDE))
+        R = turn @ instance.R
+        t = turn @ instance.t
+        gbuffer = self._rasterisers[instance.part].gbuffer(R, t, tile_K, TILE_SIDE)
+        turned = Instance(instance.part, R, t, instance.visible, instance.rim @ turn.T)
+        return Cutout(turned, focal_px, pixels, gbuffer, on_board)
 
 
-def _cut_out(photo: Photo) -> Photo | None:
-    """Only the pixels that a turned and jittered crop can reach."""
-    rim = dehomogenise(photo.view.rim @ photo.projection.T)
-    centre, size, limits = (
-        (rim.min(0) + rim.max(0)) / 2,
-        np.ptp(rim, axis=0).max(),
-        photo.pixels.shape[1::-1],
-    )
-    if (centre < 0).any() or (centre >= limits).any() or size < 8:
-        return None
-    (x0, y0), (x1, y1) = (
-        np.clip(centre + side * 1.5 * size, 0, limits).astype(int) for side in (-1, 1)
-    )
-    window, scale = photo.pixels[y0:y1, x0:x1], min(1, _LARGEST_PX / size)
-    pixels = shrink(window, round((x1 - x0) * scale), round((y1 - y0) * scale))
-    moved = _resizing(window.shape, pixels.shape) @ [[1, 0, -x0], [0, 1, -y0], [0, 0, 1]]
-    return replace(photo, pixels=pixels, projection=moved @ photo.projection)
+def _is_in_clear_view(instance: Instance, K: Array, shape: tuple[int, ...]) -> bool:
+    rim = dehomogenise(instance.rim @ K.T)
+    centre = (rim.min(0) + rim.max(0)) / 2
+    is_inside = bool((centre >= 0).all() and (centre < shape[1::-1]).all())
+    is_large = np.ptp(rim, axis=0).max() >= _LEAST_SIZE_PX
+    return instance.visible >= _LEAST_VISIBLE and is_inside and is_large
 
 
 def _resizing(before: tuple[int, ...], after: tuple[int, ...]) -> Array:
-    sx, sy = after[1] / before[1], after[0] / before[0]
-    return np.array([[sx, 0, (sx - 1) / 2], [0, sy, (sy - 1) / 2], [0, 0, 1]])
+    across = after[1] / before[1]
+    down = after[0] / before[0]
+    return np.array([[across, 0, (across - 1) / 2], [0, down, (down - 1) / 2], [0, 0, 1]])

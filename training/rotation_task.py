@@ -4,42 +4,57 @@ The encoder comes from the translation branch before it has seen any photograph,
 Templates are then encoded once, and each query can be used several times.
 """
 
-import numpy as np
+from collections.abc import Iterator
+from functools import partial
+
 import torch
 from torch import Tensor
 
 from fs6d_edge.networks.rotation import RotationNet
-from fs6d_edge.synthesis.crops import rendered_crop
 from fs6d_edge.synthesis.templates import render_templates
-from fs6d_edge.synthesis.world import World
+from fs6d_edge.synthesis.tracing.library import Stock
+from fs6d_edge.synthesis.tracing.streams import crop_batches
 from fs6d_edge.training.hardware import device, mixed_precision
 from fs6d_edge.training.loop import Task
 from fs6d_edge.training.matching_losses import matching_losses
-from fs6d_edge.training.samples import Batch, Sample
+from fs6d_edge.training.samples import Batch, batches
 from fs6d_edge.training.symmetries import symmetry_table
 from fs6d_edge.training.viewpoint_loss import ViewpointLoss
 
-_MEMORY, _REPLAYS = 8192, 2
+_MEMORY = 8192
+_REPLAYS = 2
+# The encoder is fixed, and cannot learn a tile by heart.
+_TILE_USES = 16.0
 # Each query meets templates about this far from its view, as retrieval's candidates will be.
 _CANDIDATE_ANGLES = (0.04, 0.11, 0.3)
 
 
 class RotationTask(Task):
-    name, batch_size, rate = "rotation", 24, 2e-3
+    name = "rotation"
+    batch_size = 24
+    rate = 2e-3
     symmetries: Tensor
 
-    def __init__(self, net: RotationNet, viewpoint_loss: ViewpointLoss, world: World) -> None:
+    def __init__(
+        self, net: RotationNet, viewpoint_loss: ViewpointLoss, stock: Stock, views: int
+    ) -> None:
+        """`views` is the number of templates of each object."""
         super().__init__()
-        self.net, self.viewpoint_loss, self._world = net, viewpoint_loss, world
+        self.net = net
+        self.viewpoint_loss = viewpoint_loss
+        self._stock = stock
+        self._views = views
         net.encoder.requires_grad_(False)
-        symmetries = symmetry_table([subject.part for subject in world.subjects])
+        symmetries = symmetry_table([subject.part for subject in stock.subjects])
         self.register_buffer("symmetries", symmetries[..., :3].flatten(1, 2), False)
         self._templates: tuple[Tensor, Tensor] | None = None
         self._memory: list[Batch] = []
 
-    def sample(self, rng: np.random.Generator) -> Sample:
-        crop = rendered_crop(self._world, rng, self._world.draw(rng))
-        return {"image": crop.image, "object": crop.index, "R": crop.R.astype(np.float32)}
+    def batches(self, size: int, seed: int) -> Iterator[Batch]:
+        stream = partial(crop_batches, self._stock, uses=_TILE_USES)
+        for batch in batches(stream, size, seed):
+            shown = batch["visible"].amax((1, 2)) > 0.5
+            yield {name: batch[name][shown] for name in ("image", "object", "R")}
 
     def losses(self, batch: Batch) -> dict[str, Tensor]:
         encoded, R, objects = self._with_replays(batch)
@@ -67,9 +82,9 @@ class RotationTask(Task):
 
     def _encode_templates(self) -> tuple[Tensor, Tensor]:
         """(objects, views, ...) encodings and rotations."""
-        count = len(self._world.banks[0]) * 2 // 3
+        count = self._views
         encoded, rotations = [], []
-        for subject in self._world.subjects:
+        for subject in self._stock.subjects:
             for images, R in render_templates(subject.mesh, count):
                 encoded.append(self._encode(torch.from_numpy(images).to(device())))
                 rotations.append(torch.from_numpy(R).float().to(device()))

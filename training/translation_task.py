@@ -1,5 +1,8 @@
 """Training the translation branch, on renders or on renders and photographs."""
 
+from collections.abc import Iterator
+from functools import partial
+
 import numpy as np
 import torch
 from torch import Tensor, nn
@@ -8,23 +11,22 @@ from fs6d_edge.core.arrays import Array
 from fs6d_edge.core.graphs import XYZ, XYZ_LOG_ERROR
 from fs6d_edge.networks.translation import REGIONS, TranslationNet
 from fs6d_edge.networks.viewpoint import ViewpointHead
-from fs6d_edge.synthesis.crops import photo_crop, rendered_crop
-from fs6d_edge.synthesis.world import World
+from fs6d_edge.synthesis.tracing.library import Stock
+from fs6d_edge.synthesis.tracing.streams import Real, crop_batches
 from fs6d_edge.training.hardware import mixed_precision
 from fs6d_edge.training.loop import Task
 from fs6d_edge.training.map_losses import laplace, silhouette_losses, visible_weights
-from fs6d_edge.training.photographs import Photographs
-from fs6d_edge.training.samples import Batch, Sample, crop_sample
+from fs6d_edge.training.samples import Batch, batches
 from fs6d_edge.training.symmetries import symmetry_table
 from fs6d_edge.training.viewpoint_loss import ViewpointLoss
-
-_EMPTY_SHARE = 0.04
 
 
 class TranslationTask(Task):
     """Given the rotation branch's viewpoint head, it trains that too, on the same encoder."""
 
-    name, batch_size, rate = "translation", 24, 2e-3
+    name = "translation"
+    batch_size = 32
+    rate = 2e-3
     symmetries: Tensor
     anchors: Tensor
     axis_weights: Tensor
@@ -33,14 +35,16 @@ class TranslationTask(Task):
     def __init__(
         self,
         net: TranslationNet,
-        world: World,
-        photos: Photographs | None = None,
+        stock: Stock,
+        real: Real | None = None,
         viewpoint: ViewpointHead | None = None,
     ) -> None:
         super().__init__()
-        self.net, self._world, self._photos = net, world, photos
-        symmetries = symmetry_table([subject.part for subject in world.subjects])
-        anchors = np.stack([_farthest_points(s.mesh.vertices, REGIONS) for s in world.subjects])
+        self.net = net
+        self._stock = stock
+        self._real = real
+        symmetries = symmetry_table([subject.part for subject in stock.subjects])
+        anchors = np.stack([_farthest_points(s.mesh.vertices, REGIONS) for s in stock.subjects])
         self.register_buffer("symmetries", symmetries.flatten(1), False)
         self.register_buffer("anchors", torch.from_numpy(anchors), False)
         # An error along the ray moves no pixel, so it matters less.
@@ -48,14 +52,10 @@ class TranslationTask(Task):
         self.register_buffer("code_weights", torch.tensor([1.0, 1.0, 6.0]), False)
         self.viewpoint = viewpoint
         self.viewpoint_loss = ViewpointLoss(symmetries) if viewpoint else None
-        if photos:
-            self.rate = 1e-3
 
-    def sample(self, rng: np.random.Generator) -> Sample:
-        if self._photos and rng.random() < 0.65 * self._photos.weight:
-            return crop_sample(photo_crop(self._world, rng, self._photos.instance(rng)))
-        index = self._world.draw(rng)
-        return crop_sample(rendered_crop(self._world, rng, index, rng.random() > _EMPTY_SHARE))
+    def batches(self, size: int, seed: int) -> Iterator[Batch]:
+        stream = partial(crop_batches, self._stock, real=self._real)
+        return batches(stream, size, seed)
 
     def losses(self, batch: Batch) -> dict[str, Tensor]:
         objects, weight = batch["object"], visible_weights(batch)

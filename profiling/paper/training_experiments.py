@@ -2,13 +2,15 @@
 
 from torch import nn
 
+from fs6d_edge.export.reference import size_of
 from fs6d_edge.networks.encoder import ENCODED_CHANNELS
+from fs6d_edge.networks.layers import conv_block
 from fs6d_edge.networks.translation import TranslationNet
-from fs6d_edge.networks.trunk import conv_block
 from fs6d_edge.profiling.paper.study import Row, Study
 from fs6d_edge.training.assembly import with_networks
 from fs6d_edge.training.finetuning import train_on_photographs
-from fs6d_edge.training.job import train_network, training_world
+from fs6d_edge.training.job import train_network, training_stock
+from fs6d_edge.training.photo_sources import real_crops
 from fs6d_edge.training.photographs import Photographs
 from fs6d_edge.training.shots import Shot, limit, read_shots
 from fs6d_edge.training.subjects import subjects_of
@@ -22,14 +24,12 @@ def real_frames(study: Study, count: int) -> Row:
     """Confidence keeps its calibration from before, which only ranks a frame's poses here."""
     bundle = study.rendered
     if count:
-        subjects, folder = subjects_of(bundle), study.folder / f"real-{count}"
-        world, real = (
-            training_world(subjects, study.minutes, None),
-            Photographs(_shots(study, count), subjects),
-        )
-        bundle = with_networks(
-            bundle, train_on_photographs(bundle, world, real, study.minutes, folder)
-        )
+        subjects = subjects_of(bundle)
+        folder = study.folder / f"real-{count}"
+        stock = training_stock(subjects, study.minutes, None)
+        photographs = Photographs(_shots(study, count), subjects, bundle.detector_scale)
+        networks = train_on_photographs(bundle, stock, photographs, study.minutes, folder)
+        bundle = with_networks(bundle, networks)
     paper = 94.8 if count == 600 else None
     return {
         **study.accuracy(bundle),
@@ -40,17 +40,15 @@ def real_frames(study: Study, count: int) -> Row:
 
 def branch_size(study: Study, size: str) -> Row:
     """From ImageNet's weights, on renders and photographs, with the tuned bundle's detector."""
-    net, subjects = (
-        TranslationNet(len(study.tuned.parts), pretrained=True),
-        subjects_of(study.tuned),
-    )
+    subjects = subjects_of(study.tuned)
+    net = TranslationNet(len(subjects), size_of(study.tuned), pretrained=True)
     if size != "full":
         trunk = net.encoder.trunk
         trunk.middle, trunk.deep = trunk.middle[:1], nn.Sequential(conv_block(128, 48, stride=2))  # type: ignore[index]
         net.encoder.neck = conv_block(48, ENCODED_CHANNELS, 1)
-    world = training_world(subjects, study.minutes, None)
-    task = TranslationTask(net, world, Photographs(_shots(study, 600), subjects))
-    task.rate = TranslationTask.rate
+    stock = training_stock(subjects, study.minutes, None)
+    photographs = Photographs(_shots(study, 600), subjects, study.tuned.detector_scale)
+    task = TranslationTask(net, stock, real_crops(photographs, stock))
     trained = train_network(task, study.minutes, study.folder / f"size-{SIZES.index(size)}")
     return {
         "parameters, M": sum(p.numel() for p in net.parameters()) / 1e6,

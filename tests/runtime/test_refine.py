@@ -1,3 +1,4 @@
+import cv2
 import numpy as np
 import pytest
 
@@ -9,8 +10,15 @@ from fs6d_edge.runtime.outlines import Outlines
 from fs6d_edge.runtime.refine import FROM_RETRIEVAL, Matches, as_labelled, fit_points, refine
 from fs6d_edge.synthesis.bank import silhouette_rim
 from fs6d_edge.synthesis.rasteriser import ALPHA, XYZ, Rasteriser
-from fs6d_edge.training.samples import signed_distance
 from tests.helpers import random_camera, random_ray, random_rotation, turned_by
+
+
+def signed_distance(coverage):
+    """Pixels to the silhouette's edge, positive inside, by another method than training's."""
+    inside = (coverage > 0.5).view(np.uint8)
+    inward, outward = (cv2.distanceTransform(m, cv2.DIST_L2, 5) for m in (inside, 1 - inside))
+    distance = np.where(inside, inward - 0.5, 0.5 - outward)
+    return np.where(np.abs(distance) < 0.6, (coverage - 0.5) * 1.25, distance).clip(-6, 6)
 
 
 @pytest.mark.parametrize("start_degrees", [0, 1e-6, 30])

@@ -1,9 +1,7 @@
 import numpy as np
 
-from fs6d_edge.core.crop import pixel_centres
 from fs6d_edge.core.geometry import dehomogenise
 from fs6d_edge.synthesis import paper_solid
-from fs6d_edge.synthesis.crops import rendered_crop
 from fs6d_edge.synthesis.rasteriser import ALPHA, Rasteriser
 from fs6d_edge.synthesis.scenes import render_scene
 from tests.helpers import random_rotation
@@ -21,14 +19,6 @@ def test_the_rasteriser_agrees_with_pyrender(opengl, demo):
         ours = Rasteriser(demo.mesh(0)).gbuffer(R, t, K, 128)
         assert np.abs(ours[..., ALPHA] / 255 - cover).sum() < 0.015 * cover.sum()
         assert np.abs(ours[..., :3] - theirs.astype(int))[cover == 1].mean() < 8
-
-
-def test_a_crops_xyz_labels_project_onto_their_own_pixels(world, rng):
-    crop = rendered_crop(world, rng, 0)
-    inside = crop.whole > 0.99
-    projected = dehomogenise(crop.xyz[inside] @ crop.R.T + crop.t) * crop.camera.focal
-    assert np.abs(projected - pixel_centres(128)[inside]).mean() * 64 < 0.2
-    assert (crop.visible <= crop.whole + 1e-6).all() and crop.image.dtype == np.uint8
 
 
 def test_a_scenes_boxes_are_those_of_its_poses(world, rng):

@@ -141,8 +141,8 @@ def test_whole_stretches_are_held_out_and_the_standard_frames_can_be_listed(data
 def test_many_frames_are_streamed_through_a_fixed_pool(demo, demo_dataset, monkeypatch):
     monkeypatch.setattr(photographs, "HELD", 4)
     real = photographs.Photographs(
-        read_shots([demo_dataset], ["test"], demo.parts), subjects_of(demo)
+        read_shots([demo_dataset], ["test"], demo.parts), subjects_of(demo), demo.detector_scale
     )
     rng = np.random.default_rng(0)
-    assert len({real.instance(rng).view.distance for _ in range(300)}) > 15
-    assert len(real.instances) == 4
+    assert len({real.cutout(rng).focal_px for _ in range(300)}) > 15
+    assert len(real._cutouts) == len(real._frames) == 4

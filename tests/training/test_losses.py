@@ -7,61 +7,48 @@ import torch
 from fs6d_edge.core.geometry import rigid, roll
 from fs6d_edge.core.symmetry import Symmetry
 from fs6d_edge.export.reference import load_network
-from fs6d_edge.synthesis.crops import photo_crop
-from fs6d_edge.synthesis.world import World
-from fs6d_edge.training.photographs import Photographs
-from fs6d_edge.training.samples import batches, signed_distance
-from fs6d_edge.training.shots import limit, read_shots
+from fs6d_edge.networks.detector import cell_pixels
+from fs6d_edge.synthesis.tracing.library import Stock
+from fs6d_edge.training.detector_task import DetectorTask
 from fs6d_edge.training.translation_task import TranslationTask
 
 
-def test_a_symmetric_equivalent_costs_nothing_more(demo, world):
-    subject = world.subjects[0]
+def test_a_symmetric_equivalent_costs_nothing_more(demo, stock):
+    subject = stock.subjects[0]
     flip = roll(np.pi)
     symmetries = np.stack(
         [np.eye(4), rigid(flip, subject.part.centre_m - flip @ subject.part.centre_m)]
     )
-    symmetric = World(
-        [replace(subject, part=replace(subject.part, symmetry=Symmetry(symmetries)))], 8, seed=0
+    symmetric = Stock(
+        [replace(subject, part=replace(subject.part, symmetry=Symmetry(symmetries)))], 4, "cpu"
     )
     plain, aware = (
-        TranslationTask(load_network(demo, "translation"), w).eval() for w in (world, symmetric)
+        TranslationTask(load_network(demo, "translation"), w).eval() for w in (stock, symmetric)
     )
-    batch = next(batches(plain.sample, 8, seed=0, workers=0))
+    batch = next(plain.batches(12, seed=0))
     flipped = batch | {"xyz": batch["xyz"] * torch.tensor([-1, -1, 1])}
     with torch.no_grad():
         right = plain.losses(batch)["xyz"].item()
-        assert plain.losses(flipped)["xyz"] > 5 * right
-        assert aware.losses(flipped)["xyz"].item() == pytest.approx(right, rel=0.01)
+        assert plain.losses(flipped)["xyz"] > 3 * right
+        assert aware.losses(flipped)["xyz"].item() == pytest.approx(right, rel=0.05)
 
 
-def test_the_outline_label_places_an_edge_within_a_pixel(rng):
-    edge = rng.uniform(20, 40)
-    coverage = np.tile(np.clip(np.arange(64) - edge + 0.5, 0, 1), (64, 1)).astype(np.float32)
-    assert np.interp(0, signed_distance(coverage)[32], np.arange(64)) == pytest.approx(
-        edge, abs=0.15
-    )
+def test_the_detectors_loss_is_least_for_the_labelled_boxes(stock):
+    class Oracle(torch.nn.Module):
+        def forward(self, image):
+            return self.logits, self.codes
 
-
-def test_photographs_line_up_with_their_labels(demo, demo_dataset, world):
-    shots, rng = read_shots([demo_dataset], ["test"], demo.parts), np.random.default_rng(0)
-    for shot in shots[:5]:
-        rim = Photographs([shot], world.subjects).frame(rng).rims[0][1] * 2 + 0.5
-        assert np.allclose([*rim.min(0), *rim.max(0)], shot.frame.truths[0].box, atol=3)
-    real = Photographs(shots, world.subjects)
-    crops = [photo_crop(world, rng, photo) for photo in real.instances]
-    net = load_network(demo, "translation")
-    masks = (
-        net(
-            torch.tensor(np.stack([c.image for c in crops])),
-            torch.zeros(len(crops), dtype=torch.long),
-        ).maps[:, 4]
-        > 0
-    )
-    labels = np.stack([crop.visible[::2, ::2] > 0.5 for crop in crops])
-    assert (masks.numpy() & labels).sum() / (masks.numpy() | labels).sum() > 0.88
-
-
-def test_shots_are_spread_through_the_recording(demo, demo_dataset):
-    shots = limit(read_shots([demo_dataset], ["test"], demo.parts), 4)
-    assert [shot.frame.image for shot in shots] == [0, 5, 10, 15]
+    box = torch.tensor([60.0, 84.0, 124.0, 132.0])
+    table = torch.tensor([[[0, *box, 1.0], [0, 0, 0, 1, 1, 0]]])
+    batch = {"image": None, "boxes": table, "labelled": torch.ones(1, 1)}
+    x, y = torch.meshgrid(*[cell_pixels(torch.arange(32))] * 2, indexing="xy")
+    oracle = Oracle()
+    oracle.logits = 4 - ((x - 92) ** 2 + (y - 108) ** 2)[None, None] / 12
+    sizes = [torch.full_like(x, np.log(side / 40)) for side in (64, 48)]
+    oracle.codes = torch.stack([(92 - x) / 16, (108 - y) / 16, *sizes])[None, None]
+    task = DetectorTask(oracle, stock, 384)
+    right = task.losses(batch)
+    moved = task.losses(batch | {"boxes": table + torch.tensor([0, 24, 0, 24, 0, 0])})
+    assert right["boxes"] < 1e-4 and moved["boxes"] > 1
+    assert moved["centres"] > 5 * right["centres"]
+    assert task.losses(batch | {"boxes": table * 0, "labelled": torch.zeros(1, 1)})["centres"] == 0

@@ -1,1 +1,1 @@
-"""The base weights that every onboarding starts from, and their training on procedural shapes."""
+"""The weights that onboarding starts from. See weights/README.md."""

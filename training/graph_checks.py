@@ -1,0 +1,74 @@
+"""A bundle's graphs run on sample pictures: its reference, its INT8 ranges and its parity."""
+
+from collections.abc import Iterator
+from itertools import islice
+
+import numpy as np
+from torch import nn
+
+from fs6d_edge.core.arrays import Array
+from fs6d_edge.core.bundle import Bundle
+from fs6d_edge.core.graphs import GRAPHS, MASK, MOST_CROPS
+from fs6d_edge.evaluation.trials import random_frame
+from fs6d_edge.export.graph_modules import NETWORKS
+from fs6d_edge.export.parity import check_parity
+from fs6d_edge.export.precision import on_cpu
+from fs6d_edge.export.ranges import record_ranges
+from fs6d_edge.export.reference import load_network, torch_outputs, with_reference
+from fs6d_edge.synthesis.tracing.library import Stock
+from fs6d_edge.synthesis.tracing.streams import Real, crop_batches
+from fs6d_edge.synthesis.world import World
+from fs6d_edge.training.photo_sources import real_crops
+from fs6d_edge.training.photographs import Photographs
+
+_BATCHES = 6
+_PRINTS = 24
+_REFERENCE_CROPS = 2
+_INSTANCES_A_FRAME = 3
+
+
+def checked(bundle: Bundle, world: World, photographs: Photographs | None) -> Bundle:
+    """The bundle with its reference and activation ranges. Raises if a graph fails parity."""
+    codebook = bundle.arrays("codebook")
+    networks = {name: load_network(bundle, name) for name in NETWORKS}
+    stock = Stock(world.subjects, _PRINTS, "cpu")
+    # The stored reference is rendered, so that a bundle holds none of the user's photographs.
+    rendered = next(_inputs(bundle, world, stock, None))
+    bundle = with_reference(bundle, networks, _best_understood(networks, codebook, rendered))
+
+    real = real_crops(photographs, stock) if photographs else None
+    batches = islice(_inputs(bundle, world, stock, real), _BATCHES)
+    cases = [torch_outputs(networks, codebook, inputs) for inputs in batches]
+    ranges = {name: record_ranges(name, bundle.graph(name), cases) for name in GRAPHS}
+    parity = {}
+    for backend in (on_cpu(bundle, "fp32"), on_cpu(bundle, "fp16")):
+        errors = [max(check_parity(backend, case).values()) for case in cases]
+        parity[backend.precision] = max(errors)
+    return bundle.with_notes(activation_ranges=ranges, parity=parity)
+
+
+def _best_understood(
+    networks: dict[str, nn.Module], codebook: dict[str, Array], inputs: dict[str, Array]
+) -> dict[str, Array]:
+    """The crops whose masks the network gets most nearly right, where rounding matters least."""
+    masks = torch_outputs(networks, codebook, inputs)["maps"][:, MASK] > 0
+    truths = inputs["visible"] > 0.5
+    agreement = (masks & truths).sum((1, 2)) - 2 * (masks != truths).sum((1, 2))
+    best = np.argsort(-agreement)[:_REFERENCE_CROPS]
+    return inputs | {name: inputs[name][best] for name in ("crops", "object_index")}
+
+
+def _inputs(
+    bundle: Bundle, world: World, stock: Stock, real: Real | None
+) -> Iterator[dict[str, Array]]:
+    """The graphs' inputs, and where each crop shows its object."""
+    rng = np.random.default_rng(2)
+    for batch in crop_batches(stock, MOST_CROPS, seed=2, real=real, uses=1):
+        objects = batch["object"].numpy()
+        frame = random_frame(world, rng, [int(objects[0])] * _INSTANCES_A_FRAME)
+        yield {
+            "image": bundle.detector_scale.reduce(frame.image, frame.K[0, 0])[None],
+            "crops": batch["image"].numpy(),
+            "object_index": objects,
+            "visible": batch["visible"].numpy(),
+        }
