@@ -20,6 +20,7 @@ from fs6d_edge.synthesis.simplify import simplified
 METRES_PER_UNIT = {"mm": 0.001, "cm": 0.01, "m": 1.0, "in": 0.0254}
 DIAMETERS_M = (0.002, 10.0)
 # An object spans under 300 rendered pixels, so finer textures would only alias.
+_FLAT_TEXTURE_RANGE = 6
 _TEXTURE_SIDE = 768
 
 
@@ -59,10 +60,20 @@ def load_part(path: Path, units: str | None) -> tuple[Part, Mesh]:
     pieces = [_paint(Mesh.plain((s.vertices - centre) / diameter, s.faces), s) for s in surfaces]
     mesh = simplified(join_meshes(pieces))
     # One flat colour is a CAD program's display colour, not the part's.
-    coloured = len(mesh.textures) > 0 or bool(np.ptp(mesh.colours, axis=0).any())
+    coloured = _has_several_colours(mesh)
     if not coloured:
-        mesh = replace(mesh, colours=np.full_like(mesh.colours, 255))
+        mesh = mesh.without_colours()
     return Part(path.stem, diameter * scale, centre * scale, (high - low) * scale, coloured), mesh
+
+
+def _has_several_colours(mesh: Mesh) -> bool:
+    """A texture counts as flat if it varies by no more than compression's noise."""
+    if (np.ptp(mesh.textures, axis=(1, 2)) > _FLAT_TEXTURE_RANGE).any():
+        return True
+    faces = np.arange(len(mesh.faces))
+    corners = [mesh.albedo(faces, np.tile(corner, (len(faces), 1))) for corner in np.eye(3)]
+    spread = np.ptp(np.concatenate(corners), axis=0).max()
+    return bool(spread > (_FLAT_TEXTURE_RANGE if len(mesh.textures) else 0))
 
 
 def join_meshes(pieces: list[Mesh]) -> Mesh:

@@ -2,6 +2,7 @@
 
 import json
 from pathlib import Path
+from typing import Any
 
 import typer
 
@@ -22,15 +23,12 @@ def assemble(weights: Path, data: Path, output: Path) -> None:
     """Build every bundle in WEIGHTS/bundles.json. One with a base changes only what it lists."""
     built: dict[str, Bundle] = {}
     for name, recipe in json.loads((weights / "bundles.json").read_bytes()).items():
-        base = (
-            built[recipe["base"]]
-            if "base" in recipe
-            else bundle_of(load_subjects([data / recipe["models"]], None, **recipe["options"]))
-        )
-        networks = {
-            n: _read(weights / name / f"{n}.safetensors", len(base.parts))
-            for n in recipe["networks"]
-        }
+        if "base" in recipe:
+            base = built[recipe["base"]]
+        else:
+            subjects = load_subjects([data / recipe["models"]], None, **recipe["options"])
+            base = bundle_of(subjects, recipe["size"])
+        networks = {n: _read(base, weights / name / f"{n}.safetensors") for n in recipe["networks"]}
         built[name] = finish(with_networks(base, networks))[0]
         built[name].save(output / f"{name}.fs6d")
         console.print(f"Wrote {output / name}.fs6d")
@@ -40,14 +38,22 @@ def assemble(weights: Path, data: Path, output: Path) -> None:
 def extract(bundle: Path, folder: Path, networks: list[str]) -> None:
     """Save a bundle's NETWORKS in FOLDER, in fp16, each with its training record."""
     loaded = Bundle.load(bundle)
-    records = {record["network"]: record for record in loaded.notes["training"]}
     for name in networks:
-        state = stored_weights(loaded, name, blank_network(name, len(loaded.parts)))
-        write_weights(folder / f"{name}.safetensors", state, records[name])
+        state = stored_weights(loaded, name, blank_network(loaded, name))
+        write_weights(folder / f"{name}.safetensors", state, _record(loaded, name))
 
 
-def _read(path: Path, objects: int) -> Trained:
-    net, (state, record) = blank_network(path.stem, objects), read_weights(path)
+def _record(bundle: Bundle, name: str) -> dict[str, Any]:
+    """The network's last record, with the minutes and samples of all the runs of its kind."""
+    records = [record for record in bundle.notes["training"] if record["network"] == name]
+    last = records[-1]
+    runs = [record for record in records if record.get("real_frames") == last.get("real_frames")]
+    return last | {key: round(sum(run[key] for run in runs), 1) for key in ("minutes", "samples")}
+
+
+def _read(bundle: Bundle, path: Path) -> Trained:
+    net = blank_network(bundle, path.stem)
+    state, record = read_weights(path)
     net.load_state_dict(state)
     return Trained(net, record)
 

@@ -1,7 +1,7 @@
 """What onboarding starts from: the base weights, an earlier bundle, or ImageNet."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TypeVar, cast
 
@@ -10,63 +10,78 @@ from torch import Tensor, nn
 
 from fs6d_edge.core.bundle import Bundle
 from fs6d_edge.core.errors import InputError, TrainingError, brief
-from fs6d_edge.export.reference import load_network
-from fs6d_edge.networks.detector import Detector
+from fs6d_edge.export.reference import load_network, size_of
+from fs6d_edge.networks.detector import Detector, build_detector
 from fs6d_edge.networks.rotation import RotationNet
+from fs6d_edge.networks.sizes import SIZES, Size
 from fs6d_edge.networks.translation import TranslationNet
-from fs6d_edge.networks.trunk import IMAGENET_WEIGHTS
 from fs6d_edge.training.weight_files import read_weights
 
 BASE_WEIGHTS = Path(__file__).parent / "base"
+BASE_SIZE = "small"
 Net = TypeVar("Net", bound=nn.Module)
 
 
 @dataclass(frozen=True)
 class Start:
-    """The networks before training, and the share of the full learning rate that suits them."""
+    """The networks before training, and the samples that each has had of these objects."""
 
     translation: TranslationNet
     rotation: RotationNet
     detector: Detector
-    pace: float = 1.0
+    samples: Mapping[str, int] = field(default_factory=dict)
 
     @classmethod
     def from_base(cls, objects: int) -> "Start":
+        """The small size, from the weights in the package."""
+        size = SIZES[BASE_SIZE]
         translation, heads, detector = (
             read_weights(BASE_WEIGHTS / f"{name}.safetensors")[0]
             for name in ("translation", "rotation", "detector")
         )
         encoder = {key: value for key, value in translation.items() if key.startswith("encoder.")}
         return cls(
-            _grown(translation, TranslationNet(objects)),
-            _grown(heads | encoder, RotationNet()),
-            _grown(detector, Detector(objects)),
+            _grown(translation, TranslationNet(objects, size)),
+            _grown(heads | encoder, RotationNet(size)),
+            _grown(detector, build_detector(objects, size)),
         )
 
     @classmethod
     def from_bundle(cls, bundle: Bundle, objects: int) -> "Start":
         """With room for more objects after the bundle's own."""
-        if any(record.get("real_frames") for record in bundle.notes["training"]):
+        records = bundle.notes["training"]
+        if any(record.get("real_frames") for record in records):
             raise InputError(
                 f"{bundle.source} was fine-tuned, and training on renders would undo that. "
-                "Add to the bundle that it came from, then fine-tune again."
+                "Start from the bundle that it came from, then fine-tune again."
             )
+        size = size_of(bundle)
+        translation = load_network(bundle, "translation").state_dict()
+        detector = load_network(bundle, "detector").state_dict()
+        samples = {
+            name: sum(record["samples"] for record in records if record["network"] == name)
+            for name in ("translation", "detector")
+        }
         return cls(
-            _grown(load_network(bundle, "translation").state_dict(), TranslationNet(objects)),
+            _grown(translation, TranslationNet(objects, size)),
             cast(RotationNet, load_network(bundle, "rotation")),
-            _grown(load_network(bundle, "detector").state_dict(), Detector(objects)),
-            pace=0.5,
+            _grown(detector, build_detector(objects, size)),
+            samples,
         )
 
     @classmethod
-    def from_imagenet(cls, objects: int) -> "Start":
+    def from_imagenet(cls, objects: int, size: Size) -> "Start":
+        """Downloads the two trunks, once."""
         try:
-            return cls(TranslationNet(objects, True), RotationNet(), Detector(objects, True))
+            translation = TranslationNet(objects, size, pretrained=True)
+            detector = build_detector(objects, size, pretrained=True)
         except Exception as error:  # the hub's client raises its HTTP library's exceptions
             raise TrainingError(
-                f"Cannot get the ImageNet weights timm/{IMAGENET_WEIGHTS} ({brief(error)}). "
+                f"Cannot get the ImageNet weights timm/{size.pose_trunk} and "
+                f"timm/{size.detector_trunk} ({brief(error)}). "
                 "Connect to huggingface.co once; they are then cached."
             ) from error
+        return cls(translation, RotationNet(size), detector)
 
 
 def _grown(state: Mapping[str, Tensor], net: Net) -> Net:

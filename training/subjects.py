@@ -4,13 +4,17 @@ from dataclasses import replace
 from pathlib import Path
 
 from fs6d_edge.core.bundle import Bundle
+from fs6d_edge.core.detection_frame import DetectorScale
 from fs6d_edge.core.errors import InputError
 from fs6d_edge.core.parts import Part
 from fs6d_edge.evaluation.bop import load_model, model_path, read_models_info
-from fs6d_edge.synthesis.world import DEFAULT_DISTANCES, Subject
+from fs6d_edge.networks.sizes import SIZES
+from fs6d_edge.synthesis.subject import DEFAULT_DISTANCES, Subject
 
 # In diameters. Nearer, the object overflows the frame; further, it is a few pixels.
 _DISTANCE_LIMITS = (1.0, 40.0)
+# A nearer range would save the detector little time, and cost its boxes their precision.
+_LEAST_FAR_DISTANCE = 8.0
 
 
 def load_subjects(
@@ -40,10 +44,22 @@ def with_newcomers(old: list[Subject], new: list[Subject]) -> list[Subject]:
     return old + [replace(subject, weight=max(1, len(old) / len(new))) for subject in new]
 
 
-def bundle_of(subjects: list[Subject], earlier: Bundle | None = None) -> Bundle:
+def detector_scale(subjects: list[Subject], size: str) -> DetectorScale:
+    """The scale at which the furthest part still has the pixels that the size asks for."""
+    far_part_px = SIZES[size].far_part_px
+    if far_part_px is None:
+        return DetectorScale(None)
+    furthest = max(subject.distances[1] for subject in subjects)
+    return DetectorScale(round(far_part_px * max(furthest, _LEAST_FAR_DISTANCE)))
+
+
+def bundle_of(subjects: list[Subject], size: str, earlier: Bundle | None = None) -> Bundle:
     """A bundle whose networks are still to be trained: from `earlier`'s, if it is given."""
-    bundle = replace(earlier or Bundle([]), parts=[s.part for s in subjects])
-    bundle = bundle.with_notes(staging=[{"distances": s.distances, "up": s.up} for s in subjects])
+    bundle = replace(earlier or Bundle([]), parts=[s.part for s in subjects]).with_notes(
+        staging=[{"distances": s.distances, "up": s.up, "colour": s.colour} for s in subjects],
+        size=size,
+        detector_focal_px=detector_scale(subjects, size).focal_px,
+    )
     for index, subject in enumerate(subjects):
         bundle = bundle.with_arrays(f"meshes/{index}", vars(subject.mesh))
     return bundle

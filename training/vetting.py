@@ -1,4 +1,4 @@
-"""What is settled of new objects before training: their symmetries, and that they differ."""
+"""What is settled of new objects before training: colours, symmetries, and that they differ."""
 
 import math
 import re
@@ -12,25 +12,35 @@ import numpy as np
 from fs6d_edge.core.bundle import MOST_OBJECTS
 from fs6d_edge.core.errors import InputError
 from fs6d_edge.core.symmetry import Axis, Symmetry
+from fs6d_edge.synthesis.subject import Subject
 from fs6d_edge.synthesis.surface import Surface
 from fs6d_edge.synthesis.symmetry_search import MOST_FOLDS, find_symmetry, generated
 from fs6d_edge.synthesis.twins import are_twins
-from fs6d_edge.synthesis.world import Subject
+from fs6d_edge.training.colours import with_colour
 
 _SPELLING = "Give --symmetry none, or axes and folds such as z:6 or z:inf,x:2."
 
 
 def vet(
-    new: list[Subject], stated: Sequence[str] = (), old: Sequence[Subject] = ()
+    new: list[Subject],
+    stated: Sequence[str] = (),
+    old: Sequence[Subject] = (),
+    colours: Sequence[str] = (),
 ) -> list[Subject]:
-    """`new`, with symmetries: as `stated` ([NAME=]SPEC), or else BOP's, or else found."""
+    """`new`, with symmetries: as `stated` ([NAME=]SPEC), or else BOP's, or else found.
+
+    `colours` ([NAME=]COLOUR) replace the meshes' own.
+    """
+    names = [subject.part.name for subject in new]
+    painted = _by_name("--colour", _for_each(colours, names), names)
+    new = [with_colour(s, painted[s.part.name]) if s.part.name in painted else s for s in new]
     everything = [*old, *new]
     if len(everything) > MOST_OBJECTS:
         raise InputError(
             f"A bundle holds up to {MOST_OBJECTS} objects, not {len(everything)}. Make several."
         )
     _refuse_repeats(everything)
-    specs = _specs_by_name(stated, [subject.part.name for subject in new])
+    specs = _by_name("--symmetry", stated, names)
     surface = cache(lambda index: Surface(everything[index].mesh))
     for j, i in [(n, k) for n in range(len(old), len(everything)) for k in range(n)]:
         a, b = everything[i], everything[j]
@@ -56,14 +66,21 @@ def _refuse_repeats(subjects: list[Subject]) -> None:
         )
 
 
-def _specs_by_name(stated: Sequence[str], names: list[str]) -> dict[str, str]:
+def _for_each(stated: Sequence[str], names: list[str]) -> Sequence[str]:
+    """One entry with no name holds for every object."""
+    if len(stated) == 1 and "=" not in stated[0]:
+        return [f"{name}={stated[0]}" for name in names]
+    return stated
+
+
+def _by_name(option: str, stated: Sequence[str], names: list[str]) -> dict[str, str]:
     specs = {}
     for entry in stated:
         name, _, spec = entry.rpartition("=")
         name = names[0] if not name and len(names) == 1 else name
         if name not in names or name in specs:
             raise InputError(
-                f"--symmetry {entry} must name one object, once. "
+                f"{option} {entry} must name one object, once. "
                 f"Write NAME={spec}, with NAME among {', '.join(names)}."
             )
         specs[name] = spec

@@ -8,11 +8,15 @@ import typer
 from fs6d_edge.cli import common
 from fs6d_edge.core.images import write_image
 
+_PRINTS = 60
+
 
 def samples(
     meshes: common.MeshesArgument,
     output: Annotated[Path, typer.Option("--output", "-o", help="The PNG or JPEG to write.")],
     units: common.UnitsOption = None,
+    size: common.SizeOption = None,
+    colour: common.ColourOption = None,
     distance: common.DistanceOption = None,
     up: common.UpOption = None,
     symmetry: common.SymmetryOption = None,
@@ -22,12 +26,14 @@ def samples(
     """Draw a sheet of the pictures that onboard would train on."""
     common.refuse_existing(overwrite, output)
     from fs6d_edge.synthesis.contact_sheet import contact_sheet
-    from fs6d_edge.synthesis.world import World
-    from fs6d_edge.training.subjects import load_subjects
+    from fs6d_edge.synthesis.tracing.library import Stock
+    from fs6d_edge.training.subjects import detector_scale, load_subjects
     from fs6d_edge.training.vetting import vet
 
-    subjects = vet(load_subjects(meshes, units, distance, up), symmetry or ())
+    subjects = vet(load_subjects(meshes, units, distance, up), symmetry or (), colours=colour or ())
     for subject in subjects:
-        common.say(subject.part.describe())
-    write_image(output, contact_sheet(World(subjects, 160, seed=0, backgrounds=backgrounds)))
+        common.say(subject.describe())
+    stock = Stock(subjects, _PRINTS, "cpu", backgrounds)
+    scale = detector_scale(subjects, size or "small")
+    write_image(output, contact_sheet(stock, scale.typical_focal_px))
     common.say(f"Wrote {output}")
