@@ -1,6 +1,6 @@
 """What the self-test's frames are pasted from: views of the objects, clutter, backdrops and lights.
 
-A pasted frame costs a fiftieth of a traced one, and is not the kind that the networks trained on.
+A pasted frame costs far less than a traced one, and is not the kind that the networks trained on.
 """
 
 import numpy as np

@@ -3,10 +3,14 @@
 import json
 
 import numpy as np
+import pytest
 import trimesh
 
+from fs6d_edge import DEMO_BUNDLE, PoseEstimator
+from fs6d_edge.core.bundle import Bundle
 from fs6d_edge.core.images import read_image, write_image
 from tests.helpers import FEW_TRIALS
+from tests.rendering.clip import true_pose
 
 OFFLINE = (
     "\nimport huggingface_hub.constants as hub; hub.HF_HUB_OFFLINE, hub.HF_HUB_CACHE = True, '.'"
@@ -55,3 +59,27 @@ def test_the_contact_sheet_shows_the_users_backgrounds(cli, tmp_path):
     cli("samples", "box.stl", "--units", "mm", "--backgrounds", "cell", "-o", "sheet.png")
     red, green, blue = read_image(tmp_path / "sheet.png")[:512].mean((0, 1))
     assert green > 1.3 * max(red, blue)
+
+
+def test_a_format_1_bundle_is_trained_further_and_still_finds_its_object(
+    cli, tmp_path, demo, camera, clip
+):
+    arguments = ("--continue", demo.source, "--minutes", 0.05, "-o", "more.fs6d")
+    cli("onboard", *arguments, prelude=FEW_TRIALS + OFFLINE)
+    more = Bundle.load(tmp_path / "more.fs6d")
+    assert more.size == demo.size and more.graph("detector") != demo.graph("detector")
+    assert len(more.notes["training"]) == 2 * len(demo.notes["training"])
+    (pose,) = PoseEstimator(more.source, camera, backend="cpu").estimate(clip[8])
+    assert np.allclose(pose.T_camera_object[:3, 3], true_pose(8)[:3, 3], atol=0.01)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        ((), "There is nothing to train"),
+        (("box.stl", "--continue", DEMO_BUNDLE), "Leave out the meshes"),
+        (("--continue", DEMO_BUNDLE, "--size", "large"), "cannot change size"),
+    ],
+)
+def test_options_that_contradict_each_other_are_refused(cli, arguments, cause):
+    assert cause in cli("onboard", *arguments, "-o", "parts.fs6d", status=1).stderr
