@@ -1,5 +1,6 @@
 """Activation ranges. A CPU computes FP16 graphs in FP32, so only these reveal an overflow."""
 
+import math
 from collections.abc import Mapping, Sequence
 
 import numpy as np
@@ -20,6 +21,9 @@ def record_ranges(
 ) -> dict[str, list[float]]:
     """The least and greatest value of each floating-point activation, over FP32 `cases`."""
     model = onnx.load_model_from_string(half)
+    # Indices and pixel coordinates are kept in FP32, and may be as large as they like.
+    inferred = onnx.shape_inference.infer_shapes(model).graph.value_info
+    wide = {v.name for v in inferred if v.type.tensor_type.elem_type == onnx.TensorProto.FLOAT}
     widen(model)
     made = [
         output
@@ -37,7 +41,7 @@ def record_ranges(
         for tensor, value in zip(made, values, strict=True):
             if isinstance(value, np.ndarray) and value.dtype == np.float32 and value.size:
                 low, high = float(value.min()), float(value.max())
-                if not max(-low, high) < LIMIT:
+                if not max(-low, high) < (math.inf if tensor in wide else LIMIT):
                     raise TrainingError(
                         f"{tensor} in the {name} graph reaches {max(-low, high):.3g}, too near "
                         "FP16's limit. Delete the checkpoints and train again."

@@ -10,7 +10,7 @@ from fs6d_edge.core.arrays import Array
 from fs6d_edge.core.geometry import dehomogenise
 from fs6d_edge.synthesis.rasteriser import ALPHA, XYZ, XYZ_SCALE
 from fs6d_edge.synthesis.tracing.layout import Sighting, Tile
-from fs6d_edge.synthesis.tracing.library import Stock
+from fs6d_edge.synthesis.tracing.library import Stock, blank_records
 from fs6d_edge.synthesis.tracing.maths import BRIGHTEST
 from fs6d_edge.synthesis.tracing.panoramas import PANORAMA_SIDE, SLOTS, Panoramas
 from fs6d_edge.synthesis.tracing.streams import Real
@@ -46,7 +46,7 @@ class _PhotoTiles:
     def fill(self, tiles: Tiles, rows: slice, seed: int) -> None:
         rng = np.random.default_rng(seed)
         cutouts = [self.photographs.cutout(rng) for _ in range(rows.start, rows.stop)]
-        records = np.zeros(len(cutouts), Tile.numpy_dtype())
+        records = blank_records(Tile, len(cutouts))
         records["sighting"] = _sightings([cutout.instance for cutout in cutouts])
         records["focal_px"] = [cutout.focal_px for cutout in cutouts]
         records["standing"] = rng.random(len(cutouts)) < _UPRIGHT_SHARE
@@ -90,7 +90,7 @@ class _PhotoPanoramas:
                 rgb = _over_a_print(rgb, kept, self.stock, rng)
             away = [np.abs(rim.mean(0) - PANORAMA_SIDE / 2).max() for rim in rims]
             nearest = [frame.instances[index] for index in np.argsort(away)[:SLOTS]]
-            sightings = np.zeros(SLOTS, Sighting.numpy_dtype())
+            sightings = blank_records(Sighting, SLOTS)
             sightings[: len(nearest)] = _sightings(nearest)
             labelled = np.isin(np.arange(len(self.stock.subjects)), frame.labelled)
             panoramas.pictures[row].assign(_stored(rgb, kept))
@@ -108,8 +108,10 @@ def _centre(frame: LabelledFrame, rng: np.random.Generator) -> Array:
 
 
 def _sightings(instances: list[Instance]) -> Array:
-    rows = [(one.part, one.R, one.t, one.visible) for one in instances]
-    return np.array(rows, Sighting.numpy_dtype())
+    sightings = blank_records(Sighting, len(instances))
+    for row, instance in enumerate(instances):
+        sightings[row] = instance.part, instance.R, instance.t, instance.visible
+    return sightings
 
 
 def _over_a_print(rgb: Array, kept: Array, stock: Stock, rng: np.random.Generator) -> Array:

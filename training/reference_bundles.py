@@ -7,11 +7,13 @@ from typing import Any
 import typer
 
 from fs6d_edge.core.bundle import Bundle
+from fs6d_edge.export.graph_modules import NETWORKS
 from fs6d_edge.export.onnx_export import stored_weights
 from fs6d_edge.export.reference import blank_network
 from fs6d_edge.training.assembly import finish, with_networks
 from fs6d_edge.training.job import Trained
 from fs6d_edge.training.loop import console
+from fs6d_edge.training.start import BASE_WEIGHTS
 from fs6d_edge.training.subjects import bundle_of, load_subjects
 from fs6d_edge.training.weight_files import read_weights, write_weights
 
@@ -40,6 +42,17 @@ def extract(bundle: Path, folder: Path, networks: list[str]) -> None:
     loaded = Bundle.load(bundle)
     for name in networks:
         state = stored_weights(loaded, name, blank_network(loaded, name))
+        write_weights(folder / f"{name}.safetensors", state, _record(loaded, name))
+
+
+@app.command()
+def make_base(bundle: Path, folder: Path = BASE_WEIGHTS) -> None:
+    """Save a small bundle's networks as the base weights, with their shared encoder once."""
+    loaded = Bundle.load(bundle)
+    for name in NETWORKS:
+        state = stored_weights(loaded, name, blank_network(loaded, name))
+        if name == "rotation":
+            state = {key: value for key, value in state.items() if not key.startswith("encoder.")}
         write_weights(folder / f"{name}.safetensors", state, _record(loaded, name))
 
 

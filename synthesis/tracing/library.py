@@ -1,6 +1,7 @@
 """What scenes are made from, on the device: the parts' and the clutter's meshes, and prints."""
 
 from pathlib import Path
+from typing import Any
 
 import cv2
 import numpy as np
@@ -74,6 +75,11 @@ def box_of(library: Library, shape: int, linear: wp.mat33, offset: wp.vec3) -> w
         low = wp.min(low, point)
         high = wp.max(high, point)
     return wp.vec4(low[0], low[1], high[0], high[1])
+
+
+def blank_records(struct: Any, shape: int | tuple[int, ...]) -> Array:
+    """Zeros on the host, laid out as a Warp struct, with its fields by name."""
+    return np.zeros(shape, struct.numpy_dtype())
 
 
 class Stock:
@@ -176,7 +182,7 @@ def _rests(points: Array, rng: np.random.Generator) -> Array:
 
 
 def _corners(mesh: Mesh) -> Array:
-    corners = np.zeros(mesh.faces.shape, Corner.numpy_dtype())
+    corners = blank_records(Corner, mesh.faces.shape)
     corners["normal"] = corner_normals(mesh)
     corners["colour"] = mesh.colours[mesh.faces] / 255
     corners["uv"] = mesh.uv[mesh.faces]
