@@ -1,7 +1,8 @@
 """A calibrated camera: OpenCV's pinhole model with lens distortion, or its fisheye model."""
 
 import math
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
+from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -10,12 +11,18 @@ import cv2
 import numpy as np
 
 from fs6d_edge.core.arrays import Array
-from fs6d_edge.core.calibration_files import camera_arguments
+from fs6d_edge.core.calibration_files import camera_arguments, sensor_window
 from fs6d_edge.core.errors import InputError
 from fs6d_edge.core.files import write_bytes
 from fs6d_edge.core.geometry import dehomogenise, homogeneous
 from fs6d_edge.core.number_files import reading
 from fs6d_edge.core.undistortion import converge
+
+# How far the principal point may be from the middle, as a share of each side.
+_MOST_OFFSET_WITHOUT_SIZE = 0.05
+_MOST_OFFSET_ON_SENSOR = 0.15
+_SAME_SHAPE = 0.005
+_SAME_PX = 0.05
 
 
 @dataclass(frozen=True)
@@ -23,8 +30,9 @@ class Camera:
     """Intrinsics in pixels, with pixel centres at integers.
 
     `distortion` is in OpenCV's order: k1, k2, p1, p2, k3, and so on, or k1 to k4 for a `fisheye`.
-    With `width` and `height`, frames of the same shape at another resolution are handled, and any
-    other shape is refused.
+    It describes raw frames of `width` and `height`, and any other size is refused. For frames that
+    were changed after calibration, use `resized`, `cropped` and `rectified`. `projection` is fx,
+    fy, cx and cy of the rectified frames, where the calibration states them, as ROS's P does.
     """
 
     fx: float
@@ -35,8 +43,12 @@ class Camera:
     width: int | None = None
     height: int | None = None
     fisheye: bool = False
+    projection: tuple[float, ...] | None = None
 
     def __post_init__(self) -> None:
+        # OpenCV gives distortion as an array of one row.
+        flat = np.asarray(self.distortion, float).ravel()
+        object.__setattr__(self, "distortion", tuple(flat.tolist()))
         values = [self.fx, self.fy, self.cx, self.cy, *self.distortion]
         if not np.isfinite(values).all() or min(self.fx, self.fy) < 10:
             raise InputError(
@@ -53,18 +65,21 @@ class Camera:
     def from_matrix(
         cls,
         K: Array,
-        distortion: tuple[float, ...] = (),
+        distortion: Sequence[float] | Array | None = (),
         width: int | None = None,
         height: int | None = None,
         fisheye: bool = False,
+        projection: tuple[float, ...] | None = None,
     ) -> "Camera":
+        """From a 3x3 matrix and distortion coefficients, as OpenCV gives them."""
         K = np.asarray(K, float)
         if K.shape != (3, 3) or not np.allclose(
             [K[0, 1], K[1, 0], *K[2]], [0, 0, 0, 0, 1], atol=1e-6
         ):
             raise InputError("The camera matrix must be [[fx, 0, cx], [0, fy, cy], [0, 0, 1]].")
         fx, fy, cx, cy = K[[0, 1, 0, 1], [0, 1, 2, 2]].tolist()
-        return cls(fx, fy, cx, cy, distortion, width, height, fisheye)
+        lens = () if distortion is None else tuple(distortion)
+        return cls(fx, fy, cx, cy, lens, width, height, fisheye, projection)
 
     @classmethod
     def from_field_of_view(cls, degrees: float, width: int, height: int) -> "Camera":
@@ -76,7 +91,7 @@ class Camera:
     def load(cls, path: str | Path) -> "Camera":
         """Read OpenCV YAML or XML, ROS camera_info, BOP's camera.json or a 3x3 matrix as text."""
         with reading(Path(path), "Calibration") as fields:
-            return cls.from_matrix(**camera_arguments(fields))
+            return cls.from_matrix(**camera_arguments(fields))._read_out(*sensor_window(fields))
 
     def save(self, path: str | Path) -> None:
         """As YAML that OpenCV reads."""
@@ -87,6 +102,8 @@ class Camera:
         pinhole = "rational_polynomial" if len(self.distortion) > 5 else "plumb_bob"
         storage.write("distortion_model", "equidistant" if self.fisheye else pinhole)
         storage.write("distortion_coefficients", self.coefficients[None])
+        if self.projection:
+            storage.write("projection_matrix", self.rectified().K @ np.eye(3, 4))
         write_bytes(Path(path), storage.releaseAndGetString().encode())
 
     @property
@@ -103,28 +120,48 @@ class Camera:
         return np.array(self.distortion or (0.0,) * 4)
 
     def for_frame(self, width: int, height: int) -> "Camera":
-        """This camera at a frame's resolution."""
+        """This camera, if it describes a frame of this size. Otherwise an error."""
         if not self.width or not self.height:
-            # A real lens's axis is near the middle of its sensor.
-            if max(abs(self.cx / width - 0.5), abs(self.cy / height - 0.5)) > 0.15:
+            if self._offset(width, height) > _MOST_OFFSET_WITHOUT_SIZE:
                 raise InputError(
                     f"The principal point ({self.cx:.0f}, {self.cy:.0f}) is far from the middle of "
                     f"the {width}×{height} frame, so the calibration may be for another "
                     "resolution. Give its width and height."
                 )
-            return self
-        if (width, height) == (self.width, self.height):
-            return self
-        sx, sy = width / self.width, height / self.height
-        if abs(sx / sy - 1) > 0.005:
+        elif (width, height) != (self.width, self.height):
+            self._require_same_shape(width, height)
             raise InputError(
                 f"The calibration is for {self.width}×{self.height} and the frame is "
-                f"{width}×{height}, another shape. Calibrate at the resolution in use."
+                f"{width}×{height}. If the whole picture was scaled, give --resized or use "
+                "Camera.resized. If it was cut, use Camera.cropped, or calibrate at this size."
             )
-        cx, cy = (self.cx + 0.5) * sx - 0.5, (self.cy + 0.5) * sy - 0.5
-        return replace(
-            self, fx=self.fx * sx, fy=self.fy * sy, cx=cx, cy=cy, width=width, height=height
-        )
+        return self
+
+    def resized(self, width: int, height: int) -> "Camera":
+        """For frames whose whole picture was scaled to this size, keeping its shape."""
+        own_width, own_height = self._size()
+        self._require_same_shape(width, height)
+        return self._remapped((0, 0), (width / own_width, height / own_height), (width, height))
+
+    def cropped(self, x: int, y: int, width: int, height: int) -> "Camera":
+        """For frames that were cut to `frame[y : y + height, x : x + width]`."""
+        own_width, own_height = self._size()
+        if not (0 <= x < x + width <= own_width and 0 <= y < y + height <= own_height):
+            raise InputError(
+                f"A window of {width}×{height} at ({x}, {y}) is not inside the calibration's "
+                f"{own_width}×{own_height}. Give it in that frame's pixels."
+            )
+        return self._remapped((x, y), (1, 1), (width, height))
+
+    def rectified(self) -> "Camera":
+        """For frames whose distortion was removed: onto `projection`, or else the same matrix."""
+        fx, fy, cx, cy = self.projection or (self.fx, self.fy, self.cx, self.cy)
+        return Camera(fx, fy, cx, cy, (), self.width, self.height)
+
+    @property
+    def has_two_matrices(self) -> bool:
+        """Whether the calibration gives rectified frames another matrix than raw ones."""
+        return not np.allclose(self.rectified().K, self.K, rtol=0, atol=_SAME_PX)
 
     def project(self, points: Array) -> Array:
         """(n, 3) points in the camera's frame to (n, 2) pixels."""
@@ -146,6 +183,62 @@ class Camera:
         return self._model.initUndistortRectifyMap(
             self.K, self.coefficients, R, K, size, cv2.CV_32FC1
         )
+
+    def _size(self) -> tuple[int, int]:
+        if not self.width or not self.height:
+            raise InputError(
+                "The calibration has no size, so it cannot be scaled or cut. "
+                "Give its width and height."
+            )
+        return self.width, self.height
+
+    def _offset(self, width: int, height: int) -> float:
+        """A real lens's axis is near the middle of its sensor."""
+        return max(abs(self.cx / width - 0.5), abs(self.cy / height - 0.5))
+
+    def _require_same_shape(self, width: int, height: int) -> None:
+        own_width, own_height = self._size()
+        if min(width, height) < 1 or not math.isclose(
+            width / height, own_width / own_height, rel_tol=_SAME_SHAPE
+        ):
+            raise InputError(
+                f"The calibration is for {own_width}×{own_height} and the frame is "
+                f"{width}×{height}, another shape. Calibrate at the resolution in use, "
+                "or say what was cut with Camera.cropped."
+            )
+
+    def _read_out(self, window: tuple[int, ...] | None, binning: tuple[int, int]) -> "Camera":
+        """This whole sensor's camera, for frames that are cut to a window and then binned."""
+        if window in (None, (0, 0, self.width, self.height)) and binning == (1, 1):
+            return self
+        width, height = self._size()
+        if self._offset(width, height) > _MOST_OFFSET_ON_SENSOR:
+            raise InputError(
+                f"its principal point ({self.cx:.0f}, {self.cy:.0f}) is far from the middle of its "
+                f"{width}×{height}, so K may already allow for its binning or roi. Give the "
+                "whole sensor's K, or the frames' own width and height with no binning or roi."
+            )
+        cut = self.cropped(*window) if window else self
+        width, height = cut._size()
+        across, down = binning
+        return cut._remapped((0, 0), (1 / across, 1 / down), (width // across, height // down))
+
+    def _remapped(
+        self, corner: tuple[int, int], scale: tuple[float, float], size: tuple[int, int]
+    ) -> "Camera":
+        """For frames that start at `corner` of this camera's, and are then scaled."""
+
+        def moved(fx: float, fy: float, cx: float, cy: float) -> tuple[float, float, float, float]:
+            return (
+                fx * scale[0],
+                fy * scale[1],
+                (cx - corner[0] + 0.5) * scale[0] - 0.5,
+                (cy - corner[1] + 0.5) * scale[1] - 0.5,
+            )
+
+        fx, fy, cx, cy = moved(self.fx, self.fy, self.cx, self.cy)
+        projection = moved(*self.projection) if self.projection else None
+        return Camera(fx, fy, cx, cy, self.distortion, *size, self.fisheye, projection)
 
     @property
     def _is_ideal(self) -> bool:

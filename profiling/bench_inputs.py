@@ -37,7 +37,7 @@ def write_all(folder: Path) -> None:
         for n in range(18):
             shift = np.array([0.1 * (n % 3 - 1), 0.07 * (n // 3 % 3 - 1), 0.35])
             picture = _board(
-                lens.for_frame(640 * scale, 480 * scale), roll(n * 2.4) @ _orbit(n), shift
+                lens.resized(640 * scale, 480 * scale), roll(n * 2.4) @ _orbit(n), shift
             )
             write_image(folder / f"{name}-board/{n}.jpg", picture)
         _write_film(folder / f"{name}-film", lens, 40 if name == "small" else 200)

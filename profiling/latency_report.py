@@ -9,6 +9,7 @@ import numpy as np
 from fs6d_edge import DEMO_BUNDLE, Pose, PoseEstimator
 from fs6d_edge.backends import BackendName, open_backend
 from fs6d_edge.cli import common
+from fs6d_edge.cli import live_options as live
 from fs6d_edge.core.arrays import Array
 from fs6d_edge.core.bundle import Bundle
 from fs6d_edge.core.graphs import GRAPHS, Precision
@@ -24,6 +25,8 @@ def main(
     bundle: common.BundleOption = DEMO_BUNDLE,
     input: reporting.InputOption = None,
     intrinsics: common.IntrinsicsOption = None,
+    resized: live.Resized = False,
+    rectified: live.Rectified = None,
     backend: common.BackendOption = "auto",
     precision: common.PrecisionOption = None,
     full: reporting.FullOption = False,
@@ -31,7 +34,7 @@ def main(
     chart: reporting.ChartOption = True,
 ) -> None:
     """Latency of each stage and of the whole frame, beside the paper's pipeline in PyTorch."""
-    load = workloads.choose(bundle, input, intrinsics)
+    load = workloads.choose(bundle, input, intrinsics, resized, rectified)
     estimator = PoseEstimator(bundle, load.camera, backend=backend, precision=precision)
     hardware = f"{estimator.backend}, {estimator.precision} on {describe_machine()}"
     meter = power.find_meter(on_gpu=estimator.backend != "cpu")

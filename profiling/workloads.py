@@ -18,6 +18,7 @@ from fs6d_edge.core.crop import TEMPLATE_GREY
 from fs6d_edge.core.errors import InputError
 from fs6d_edge.estimator import DEMO_BUNDLE
 from fs6d_edge.runtime.backends.base import Backend
+from fs6d_edge.runtime.lenses import Lenses
 from fs6d_edge.runtime.sources import open_source
 
 DEMO_CLIP, DEMO_CAMERA = (DEMO_BUNDLE.with_name(name) for name in ("clip.mp4", "camera.yaml"))
@@ -37,27 +38,37 @@ class Workload:
     def resized(self, width: int, height: int) -> "Workload":
         """Enlarged to the height, and its edges drawn out to the width."""
         inner = round(self.frames[0].shape[1] * height / self.frames[0].shape[0])
-        lens, pad = self.camera.for_frame(inner, height), (width - inner) // 2
+        lens = self.camera.resized(inner, height)
+        pad = (width - inner) // 2
         frames = [
             cv2.copyMakeBorder(
                 cv2.resize(rgb, (inner, height)), 0, 0, pad, pad, cv2.BORDER_REPLICATE
             )
             for rgb in self.frames[:20]
         ]
-        return Workload(self.name, frames, Camera(lens.fx, lens.fy, lens.cx + pad, lens.cy))
+        camera = Camera(lens.fx, lens.fy, lens.cx + pad, lens.cy, (), inner + 2 * pad, height)
+        return Workload(self.name, frames, camera)
 
 
-def choose(bundle: Path, input: str | None, intrinsics: Path | None) -> Workload:
+def choose(
+    bundle: Path,
+    input: str | None,
+    intrinsics: Path | None,
+    resized: bool = False,
+    rectified: bool | None = None,
+) -> Workload:
     """The user's frames, or the demo's clip, or a drawing of the bundle's first object."""
     if input is None and bundle.resolve() != DEMO_BUNDLE.resolve():
         return pasted(Bundle.load(bundle), [0])
     if input is not None and intrinsics is None:
         raise InputError("--input needs the camera's calibration. Give --intrinsics.")
-    pictures = itertools.islice(open_source(input or str(DEMO_CLIP)).pictures(), _MOST_FRAMES)
-    frames, lens = [frame.rgb for frame in pictures], Camera.load(intrinsics or DEMO_CAMERA)
-    return Workload(
-        Path(input or "the demo's clip").name, frames, lens.for_frame(*frames[0].shape[1::-1])
-    )
+    lenses = Lenses(Camera.load(intrinsics or DEMO_CAMERA), None, resized, rectified)
+    source = open_source(input or str(DEMO_CLIP))
+    frames = [frame.rgb for frame in itertools.islice(source.pictures(), _MOST_FRAMES)]
+    height, width, _ = frames[0].shape
+    camera = lenses.camera(source, (width, height))
+    assert camera is not None
+    return Workload(Path(input or "the demo's clip").name, frames, camera)
 
 
 def pasted(bundle: Bundle, objects: Sequence[int], count: int = 20) -> Workload:

@@ -81,7 +81,7 @@ class Views:
             )  # type: ignore[call-overload]
         except cv2.error as failure:
             raise InputError("No lens fits these views. Take them again, tilted.") from failure
-        camera = Camera.from_matrix(K, tuple(distortion.ravel().tolist()), *self.size)
+        camera = Camera.from_matrix(K, distortion, *self.size)
         tilts = np.degrees(np.arccos(np.abs([cv2.Rodrigues(turn)[0][2, 2] for turn in turns])))
         return LensFit(camera, error, float(doubts.flat[0]) / camera.fx), tilts, errors.ravel()
 

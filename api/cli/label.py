@@ -8,6 +8,7 @@ import typer
 
 from fs6d_edge.backends import open_backend
 from fs6d_edge.cli import common
+from fs6d_edge.cli import live_options as live
 from fs6d_edge.core.arrays import Array
 from fs6d_edge.core.board import SQUARE_MM
 from fs6d_edge.core.bundle import Bundle
@@ -15,6 +16,7 @@ from fs6d_edge.core.camera import Camera
 from fs6d_edge.core.errors import InputError
 from fs6d_edge.core.files import atomic_folder
 from fs6d_edge.runtime.confidence import Judge
+from fs6d_edge.runtime.lenses import Lenses
 from fs6d_edge.runtime.pipeline import Pipeline
 from fs6d_edge.runtime.sources.files import open_path
 
@@ -24,6 +26,8 @@ def label(
     recording: Annotated[Path, typer.Argument(help="A video, or a folder of its frames.")],
     output: Annotated[Path, typer.Option("--output", "-o", help="The new dataset's folder.")],
     intrinsics: common.IntrinsicsOption = None,
+    resized: live.Resized = False,
+    rectified: live.Rectified = None,
     square_mm: Annotated[
         float, typer.Option(min=1, max=1000, help="The side of a square of the board, as printed.")
     ] = SQUARE_MM,
@@ -35,7 +39,11 @@ def label(
     """Label a recording of a part that lies still on the board while the camera moves."""
     if not recording.exists():
         raise InputError(f"{recording} does not exist. Give a video or a folder of images.")
-    loaded, camera = Bundle.load(bundle), Camera.load(intrinsics) if intrinsics else None
+    loaded = Bundle.load(bundle)
+    lenses = Lenses(Camera.load(intrinsics) if intrinsics else None, None, resized, rectified)
+    source = open_path(recording)
+    height, width, _ = next(source.pictures()).rgb.shape
+    camera = lenses.camera(source, (width, height))
     from fs6d_edge.evaluation.labelling import dataset, footage, labels, review
 
     def frames() -> Iterator[tuple[int, Array]]:

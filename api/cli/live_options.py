@@ -24,6 +24,16 @@ Fps = Annotated[float | None, typer.Option(min=0.1, help="The camera's frame rat
 Mjpg = Annotated[
     bool, typer.Option("--mjpg", help="Ask the camera for MJPG.  [default: above 640x480]")
 ]
+Resized = Annotated[
+    bool, typer.Option("--resized", help="The whole picture was scaled since its calibration.")
+]
+Rectified = Annotated[
+    bool | None,
+    typer.Option(
+        "--rectified/--raw",
+        help="Whether the lens's distortion was already removed.  [needed if P differs from K]",
+    ),
+]
 Window = Annotated[bool, typer.Option(help="Show a live source, where there is a display.")]
 Serve = Annotated[bool, typer.Option("--serve", help="Serve a page with the live picture.")]
 Host = Annotated[str, typer.Option(help="The address to serve on. Any but loopback needs a token.")]

@@ -30,6 +30,8 @@ def run(
     camera: live.Camera = None,
     bundle: common.BundleOption = DEMO_BUNDLE,
     intrinsics: common.IntrinsicsOption = None,
+    resized: live.Resized = False,
+    rectified: live.Rectified = None,
     fov: Annotated[
         float | None, typer.Option(help="In place of a calibration: degrees from left to right.")
     ] = None,
@@ -79,7 +81,7 @@ def run(
     common.refuse_same(
         Path(input or ""), bundle, intrinsics, extrinsics, outputs=(json_file, record)
     )
-    lenses = Lenses(Camera.load(intrinsics) if intrinsics else None, fov)
+    lenses = Lenses(Camera.load(intrinsics) if intrinsics else None, fov, resized, rectified)
     T_robot_camera = read_extrinsics(extrinsics) if extrinsics else None
     mode = Mode(live.parse_size(size), fps, mjpg, lenses.preferred_size)
     with ExitStack() as stack:

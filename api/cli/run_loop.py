@@ -73,7 +73,7 @@ class RunLoop:
     def _choose_lens(self, size: Size) -> None:
         if size == self._size:
             return
-        camera = self.lenses.camera(self.source.identity, size)
+        camera = self.lenses.camera(self.source, size)
         if camera is None and not self._preview:
             say(f"{PREVIEW_BANNER} {self._remedy(size)}")
         self._size, self._preview = size, camera is None

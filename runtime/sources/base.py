@@ -45,6 +45,7 @@ class Source:
     consecutive: bool = True
     identity: str | None = None  # of a live source: what its calibration is stored under
     stop: Callable[[], None] = lambda: None  # ends a live source's iteration; safe in a signal
+    is_device: bool = False  # its frames come straight from a sensor, so they are raw
 
     @property
     def live(self) -> bool:

@@ -3,6 +3,7 @@
 import re
 import shlex
 import shutil
+from dataclasses import replace
 
 from fs6d_edge.core.errors import InputError
 from fs6d_edge.runtime.sources.base import USUAL_FPS, Mode, Source
@@ -26,7 +27,7 @@ def open_csi(address: str, mode: Mode) -> Source:
         f"nvarguscamerasrc sensor-id={sensor} ! video/x-raw(memory:NVMM),width={width},"
         f"height={height},framerate={fps}/1 ! nvvidconv ! video/x-raw,format=BGRx"
     )
-    return _open(pipeline, address, address, fps)
+    return _open(pipeline, address, address, fps, True)
 
 
 def open_pipeline(pipeline: str) -> Source:
@@ -35,7 +36,7 @@ def open_pipeline(pipeline: str) -> Source:
     return _open(pipeline, "The GStreamer pipeline", without_credentials(pipeline), USUAL_FPS)
 
 
-def _open(pipeline: str, name: str, identity: str, fps: float) -> Source:
+def _open(pipeline: str, name: str, identity: str, fps: float, is_device: bool = False) -> Source:
     if not shutil.which(LAUNCHER):
         raise InputError(
             f"{name} needs {LAUNCHER}. "
@@ -45,4 +46,5 @@ def _open(pipeline: str, name: str, identity: str, fps: float) -> Source:
         words = shlex.split(pipeline)
     except ValueError as error:
         raise InputError(f"{name} has an unclosed quotation mark. Mend it.") from error
-    return open_live(name, identity, launch(words, name), lambda: launch(words, name), fps)
+    source = open_live(name, identity, launch(words, name), lambda: launch(words, name), fps)
+    return replace(source, is_device=is_device)

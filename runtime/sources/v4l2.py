@@ -2,7 +2,7 @@
 
 import os
 import time
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import cv2
@@ -85,7 +85,8 @@ def open_camera(path: Path, mode: Mode) -> Source:
             yield from _frames(_open(same[0], asked, mode))
 
     name = f"Camera {path}"
-    return open_live(name, device.identity, _frames(capture), reconnect, frame_rate(capture))
+    source = open_live(name, device.identity, _frames(capture), reconnect, frame_rate(capture))
+    return replace(source, is_device=True)
 
 
 def _open(path: Path, size: Size | None, mode: Mode) -> cv2.VideoCapture:

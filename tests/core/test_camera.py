@@ -84,17 +84,14 @@ def test_a_bad_calibration_names_its_cause(tmp_path, name, text, cause):
         Camera.load(tmp_path / name)
 
 
-def test_another_resolution_is_scaled_and_another_shape_refused():
-    camera, point = (
-        Camera(600, 610, 321.5, 240, (-0.2, 0, 0, 0), 640, 480),
-        np.array([[0.2, -0.1, 1]]),
-    )
-    assert np.allclose(camera.for_frame(1280, 960).project(point), camera.project(point) * 2 + 0.5)
-    with pytest.raises(Fs6dError, match="another shape"):
-        camera.for_frame(1280, 720)
+def test_a_distortion_is_taken_as_opencv_gives_it():
+    K = np.array([[600, 0, 321.5], [0, 610, 240], [0, 0, 1]])
+    for lens in (np.array(LENS), np.array([LENS]), np.array([LENS]).T, list(LENS)):
+        assert Camera.from_matrix(K, lens) == Camera(600, 610, 321.5, 240, LENS)
+    assert Camera.from_matrix(K, None).distortion == ()
 
 
-@pytest.mark.parametrize("size", [(320, 240), (1280, 960), (1920, 1080)])
+@pytest.mark.parametrize("size", [(320, 240), (800, 600), (848, 480), (1280, 960), (1920, 1080)])
 def test_a_calibration_without_a_size_refuses_a_frame_that_it_cannot_be_for(size):
     with pytest.raises(Fs6dError, match="width and height"):
         Camera(600, 600, 320, 240).for_frame(*size)

@@ -18,7 +18,7 @@ from fs6d_edge import Camera, Fs6dError
 from fs6d_edge.runtime.camera_store import stored_path
 from fs6d_edge.runtime.lenses import Lenses
 from fs6d_edge.runtime.sources import gstreamer, open_source, v4l2
-from fs6d_edge.runtime.sources.base import Frame, Lost, Mode
+from fs6d_edge.runtime.sources.base import Frame, Lost, Mode, Source
 from tests.helpers import INTRINSICS
 
 
@@ -134,12 +134,21 @@ def test_a_jetson_camera_that_cannot_be_asked_is_not_sent_to_argus(plug):
 
 def test_a_stored_calibration_serves_only_its_camera_and_resolution(camera):
     camera.save(stored_path("Cam A1", (640, 480)))
-    assert Lenses().camera("Cam A1", (640, 480)) == camera
+    ours = Source("ours", iter([]), identity="Cam A1")
+    other = Source("other", iter([]), identity="Cam B2")
+    assert Lenses().camera(ours, (640, 480)) == camera
     assert Lenses().preferred_size("Cam A1") == (640, 480)
-    assert Lenses().camera("Cam A1", (1280, 960)) is Lenses().camera("Cam B2", (640, 480)) is None
-    assert Lenses(degrees=90).camera("Cam A1", (640, 480)) == Camera.from_field_of_view(
-        90, 640, 480
-    )
+    assert Lenses().camera(ours, (1280, 960)) is Lenses().camera(other, (640, 480)) is None
+    assert Lenses(degrees=90).camera(ours, (640, 480)) == Camera.from_field_of_view(90, 640, 480)
+
+
+def test_a_devices_frames_are_raw(plug):
+    camera = Camera(520, 520, 320, 240, (-0.3, 0, 0, 0), 640, 480, projection=(450, 480, 320, 240))
+    source = open_source(str(plug("video0", "Cam")), camera=True)
+    source.stop()
+    assert Lenses(camera).camera(source, (640, 480)) == camera
+    with pytest.raises(Fs6dError, match="gives raw frames"):
+        Lenses(camera, rectified=True).camera(source, (640, 480))
 
 
 def test_an_uncalibrated_camera_gives_a_preview_and_the_command(serve, run, clip):

@@ -26,7 +26,7 @@ def lost(line):
 @pytest.mark.parametrize("kind", ["http", "rtsp"])
 def test_poses_resume_after_a_kill_a_stall_and_a_new_resolution(serve, run, clip, kind):
     server = serve(kind, clip[0])
-    poses = run("--camera", server.url, "--intrinsics", INTRINSICS)
+    poses = run("--camera", server.url, "--intrinsics", INTRINSICS, "--resized")
     poses.wait_for(at(0))
 
     server.kill()
@@ -54,7 +54,7 @@ def test_an_mjpeg_stream_may_change_resolution_without_a_break(serve, run, clip)
     from fs6d_edge.core.images import write_image
 
     server = serve("http", clip[0])
-    poses = run("--input", server.url, "--intrinsics", INTRINSICS)
+    poses = run("--input", server.url, "--intrinsics", INTRINSICS, "--resized")
     poses.wait_for(at(0))
     write_image(server.picture, cv2.resize(clip[20], (1280, 960)))
     assert poses.wait_for(at(20))["poses"][0]["box"][2] > 640
