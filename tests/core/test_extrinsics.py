@@ -35,3 +35,24 @@ def test_a_matrix_that_is_no_pose_is_refused(tmp_path, matrix, cause):
     np.savetxt(tmp_path / "e.txt", matrix)
     with pytest.raises(Fs6dError, match=cause):
         read_extrinsics(tmp_path / "e.txt")
+
+
+@pytest.mark.parametrize(
+    ("key", "cause"),
+    [
+        ("T_camera_to_base", "two ways"),
+        ("T_camera2base", "two ways"),
+        ("T_camera_in_base", "two ways"),
+        ("T_camera_wrt_world", "two ways"),
+        ("T_base_to_camera", "two ways"),
+        ("T_base2camera", "two ways"),
+        ("T_link6_camera", "no fixed frame"),
+        ("T_flange_camera", "on the arm"),
+        ("T_camera_tool0", "on the arm"),
+        ("T_ee_camera", "on the arm"),
+    ],
+)
+def test_a_name_that_is_unclear_or_of_a_moving_frame_is_refused(tmp_path, key, cause):
+    (tmp_path / "e.yaml").write_text(f"{key}: {T.tolist()}")
+    with pytest.raises(Fs6dError, match=cause):
+        read_extrinsics(tmp_path / "e.yaml")
