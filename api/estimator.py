@@ -1,7 +1,6 @@
 """The pose estimator."""
 
 import math
-from dataclasses import replace
 from pathlib import Path
 
 from fs6d_edge.backends import BackendName, open_backend
@@ -12,8 +11,8 @@ from fs6d_edge.core.errors import InputError
 from fs6d_edge.core.graphs import Precision
 from fs6d_edge.core.images import as_frame
 from fs6d_edge.runtime.backends.base import Backend
-from fs6d_edge.runtime.confidence import LEAST_CONFIDENCE, Judge, Rated
-from fs6d_edge.runtime.identities import Identities
+from fs6d_edge.runtime.confidence import LEAST_CONFIDENCE, Judge
+from fs6d_edge.runtime.identities import Identities, look_alike
 from fs6d_edge.runtime.pipeline import Pipeline
 from fs6d_edge.runtime.poses import Pose, as_pose
 from fs6d_edge.runtime.smoothing import Smoother
@@ -73,17 +72,28 @@ class PoseEstimator:
         return self._pipeline.stopwatch.ms
 
     def estimate(self, rgb: Array) -> list[Pose]:
-        """Poses in one frame (height x width x 3, uint8, RGB), most confident first."""
+        """Poses in one frame (height x width x 3, uint8, RGB), most confident first.
+
+        It keeps no state: earlier calls do not change its result, nor it that of `track`.
+        """
         rgb, camera = self._begin(rgb)
         rated = self._judge.best(self._pipeline.find(rgb, camera), self.min_confidence)
-        return [replace(pose, track=None) for pose in self._report(rated, camera)]
+        poses = [
+            look_alike(as_pose(r, self.parts, camera, self._refine), self.parts[r.estimate.index])
+            for r in rated
+        ]
+        self._pipeline.stopwatch.lap("confidence")
+        return poses
 
     def track(self, rgb: Array) -> list[Pose]:
         """As `estimate`, for consecutive frames: faster, and each pose has a track id."""
         rgb, camera = self._begin(rgb)
         # Following is refinement, so without it every frame goes through the detector.
         expected = self._identities.expected() if self._refine else []
-        poses = self._report(self._tracker.step(rgb, camera, expected, self.min_confidence), camera)
+        rated = self._tracker.step(rgb, camera, expected, self.min_confidence)
+        found = [as_pose(r, self.parts, camera, self._refine) for r in rated]
+        poses = self._identities.assign(found)
+        self._pipeline.stopwatch.lap("confidence")
         return self._smoother.smooth(poses) if self._smoother else poses
 
     def skip(self) -> None:
@@ -96,10 +106,3 @@ class PoseEstimator:
         self._pipeline.stopwatch.restart()
         rgb = as_frame(rgb)
         return rgb, self.camera.for_frame(rgb.shape[1], rgb.shape[0])
-
-    def _report(self, rated: list[Rated], camera: Camera) -> list[Pose]:
-        poses = self._identities.assign(
-            [as_pose(r, self.parts, camera, self._refine) for r in rated]
-        )
-        self._pipeline.stopwatch.lap("confidence")
-        return poses

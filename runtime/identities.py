@@ -15,6 +15,7 @@ _REMEMBERED_FRAMES, _MOST_REMEMBERED = 300, 256
 _REACH = 1.5
 # Depth is the least sure axis, so it counts for less.
 _AXIS_WEIGHTS = np.array([1, 1, 0.3])
+_CAMERA_AXES = np.eye(3)
 
 
 @dataclass(frozen=True)
@@ -24,6 +25,13 @@ class _Instance:
     R: Array
     centre: Array  # in diameters
     velocity: Array  # a frame
+
+
+def look_alike(pose: Pose, part: Part, near: Array = _CAMERA_AXES) -> Pose:
+    """Of the poses that look like `pose`, the one whose rotation is nearest to `near`."""
+    if len(part.unit_symmetries) == 1:
+        return pose
+    return replace(pose, T_camera_object=part.symmetry.nearest(pose.T_camera_object, near))
 
 
 class Identities:
@@ -58,21 +66,21 @@ class Identities:
         centres = np.stack([part.as_unit_pose(pose.T_camera_object)[1] for pose in poses])
         gaps, missed = self._gaps(centres, old), np.array([self._frame - i.frame for i in old])
         # An instance that was just seen comes before one that was once nearer.
-        pairs = _nearest_pairs(gaps + 0.5 * (missed > 1))
+        pairs = _nearest_pairs(np.where(gaps < _REACH, gaps + 0.5 * (missed > 1), np.inf))
         seen, assigned = [], []
         for n, (pose, centre) in enumerate(zip(poses, centres, strict=True)):
-            before, T = old[pairs[n]] if n in pairs else None, pose.T_camera_object
-            if len(part.unit_symmetries) > 1:
-                T = part.symmetry.nearest(T, before.R if before else np.eye(3))
-            if before and gaps[n, pairs[n]] < _REACH:
-                track, moved = (
-                    before.track,
-                    (centre - before.centre) * (before.frame + 1 == self._frame),
-                )
+            if n in pairs:
+                before = old[pairs[n]]
+                pose = look_alike(pose, part, before.R)
+                moved = (centre - before.centre) * (before.frame + 1 == self._frame)
+                track = before.track
             else:
-                track, moved = next(self._tracks), np.zeros(3)
-            seen.append(_Instance(track, self._frame, T[:3, :3], centre, moved))
-            assigned.append(replace(pose, T_camera_object=T, track=track))
+                pose = look_alike(pose, part)
+                moved = np.zeros(3)
+                track = next(self._tracks)
+            R = pose.T_camera_object[:3, :3]
+            seen.append(_Instance(track, self._frame, R, centre, moved))
+            assigned.append(replace(pose, track=track))
         kept = {instance.track for instance in seen}
         self._known[index] = (seen + [i for i in old if i.track not in kept])[:_MOST_REMEMBERED]
         return assigned
@@ -93,10 +101,12 @@ def _ahead(instance: _Instance) -> Array:
 
 
 def _nearest_pairs(costs: Array) -> dict[int, int]:
-    """A column for each row, the cheapest pairs first, none used twice."""
+    """A column for each row, the cheapest pairs first, none used twice and none infinite."""
     pairs = {}
     for _ in range(min(costs.shape)):
         row, column = divmod(int(costs.argmin()), costs.shape[1])
+        if np.isinf(costs[row, column]):
+            break
         pairs[row] = column
         costs[row], costs[:, column] = np.inf, np.inf
     return pairs

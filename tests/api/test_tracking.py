@@ -1,7 +1,10 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
 from fs6d_edge import DEMO_BUNDLE, PoseEstimator
+from fs6d_edge.core.symmetry import Axis, Symmetry
 from fs6d_edge.profiling.workloads import pasted
 from tests.rendering.clip import desk, true_pose
 from tests.rendering.motion import error, hard_clip
@@ -67,3 +70,16 @@ def test_smoothing_lags_by_what_it_says(fresh, clip):
         for t in (fresh(), fresh(smoothing=3))
     ]
     assert x[1][-1] == pytest.approx(x[0][-4], abs=0.0005) != pytest.approx(x[0][-1], abs=0.002)
+
+
+def test_estimate_neither_reads_nor_changes_what_is_remembered(demo, camera, clip, tmp_path):
+    symmetry = Symmetry(spin=Axis(np.eye(3)[2], demo.parts[0].centre_m))
+    replace(demo, parts=[replace(demo.parts[0], symmetry=symmetry)]).save(tmp_path / "round.fs6d")
+    estimator = PoseEstimator(tmp_path / "round.fs6d", camera, backend="cpu", min_confidence=0)
+    first = estimator.estimate(clip[30])[0]
+    for index in (20, 10, 0):
+        estimator.estimate(clip[index])
+    assert estimator.track(clip[0])[0].track == 1
+    again = estimator.estimate(clip[30])[0]
+    assert again.track is None and np.array_equal(again.T_camera_object, first.T_camera_object)
+    assert estimator.track(clip[1])[0].track == 1 and estimator.stage_ms["detector"] == 0

@@ -1,6 +1,6 @@
 import numpy as np
 
-from fs6d_edge.core.geometry import rigid
+from fs6d_edge.core.geometry import rigid, roll
 from fs6d_edge.core.parts import Part
 from fs6d_edge.core.symmetry import Axis, Symmetry
 from fs6d_edge.runtime.identities import Identities
@@ -39,3 +39,22 @@ def test_each_part_on_a_conveyor_gets_its_own_id():
         for n, pose in zip(places, found, strict=True):
             assert tracks.setdefault(n, pose.track) == pose.track
     assert list(tracks.values()) == list(range(1, 10))
+
+
+def test_a_new_instance_takes_no_equivalent_from_another_track(rng):
+    symmetry = Symmetry(Axis(np.eye(3)[2], np.zeros(3)).turns(6))
+    part = Part("nut", 0.05, np.zeros(3), np.ones(3), False, symmetry=symmetry)
+
+    def shown(identities, angle, x):
+        T = part.from_unit_pose(roll(angle), np.array([x, 0, 8.0]))
+        return identities.assign([Pose("nut", 1.0, T, None, None, None)])[0]
+
+    used = Identities([part])
+    for angle in np.linspace(0, np.pi, 20):
+        shown(used, angle, -3)
+    angle = rng.uniform(0, 2 * np.pi)
+    newcomer = shown(used, angle, 3)
+    assert newcomer.track == 2
+    assert np.allclose(
+        newcomer.T_camera_object, shown(Identities([part]), angle, 3).T_camera_object
+    )
