@@ -19,6 +19,7 @@ _COLOUR_TOLERANCE = 40
 _STRAY_SHAPE, _STRAY_COLOUR = 0.0005, 0.003
 _VIEWS, _SIDE, _DISTANCE, _CELLS = 48, 160, 8.0, 200
 _SKETCH_POINTS, _CHECKED_POINTS = 3000, 20000
+_NEAR_PLANES = 4
 
 
 class Surface:
@@ -34,7 +35,8 @@ class Surface:
         self.points, self.normals, self.colours = points[kept], normals[kept], colours[kept]
         self._tree, self._sketch = KDTree(self.points), KDTree(self.points[:_SKETCH_POINTS])
         self._witnesses = np.arange(min(200, len(kept)))
-        self.tolerance = _DRAWN_TOLERANCE if _is_drawn(mesh) else _SCANNED_TOLERANCE
+        self.is_drawn = _is_drawn(mesh)
+        self.tolerance = _DRAWN_TOLERANCE if self.is_drawn else _SCANNED_TOLERANCE
         self.centre = self.points.mean(0)
         variances, axes = np.linalg.eigh(np.cov(self.points.T))
         self.spreads, self.axes = np.sqrt(np.abs(variances)), axes * np.linalg.det(axes)
@@ -43,6 +45,12 @@ class Surface:
         """How far each of (n, 4, 4) moves leaves `source` from this surface, cheaply."""
         moved = transform(moves, source.points[-48:])
         return np.minimum(self._sketch.query(moved, distance_upper_bound=0.1)[0], 0.1).mean(1)
+
+    def plane_gaps(self, points: Array) -> Array:
+        """How far each point is from the planes of the faces nearest to it."""
+        nearest = self._tree.query(points, _NEAR_PLANES, eps=0.5)[1]
+        offsets = self.points[nearest] - points[:, None]
+        return np.abs((offsets * self.normals[nearest]).sum(2)).min(1)
 
     def align(self, source: "Surface", T: Array) -> Array:
         """A better move from `source` onto this surface, by point-to-plane ICP."""

@@ -2,16 +2,20 @@
 
 import math
 import re
+import shlex
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import cache
 
 import numpy as np
 
+from fs6d_edge.core.arrays import Array
 from fs6d_edge.core.bundle import MOST_OBJECTS
 from fs6d_edge.core.errors import InputError
+from fs6d_edge.core.parts import Part
 from fs6d_edge.core.symmetry import Axis, Symmetry
+from fs6d_edge.synthesis.small_features import Feature, breaking_feature
 from fs6d_edge.synthesis.subject import Subject
 from fs6d_edge.synthesis.surface import Surface
 from fs6d_edge.synthesis.symmetry_search import MOST_FOLDS, find_symmetry, generated
@@ -19,6 +23,11 @@ from fs6d_edge.synthesis.twins import are_twins
 from fs6d_edge.training.colours import with_colour
 
 _SPELLING = "Give --symmetry none, or axes and folds such as z:6 or z:inf,x:2."
+_AS_FOUND = "found"
+
+
+def _demand_answer(question: str) -> None:
+    raise InputError(question)
 
 
 def vet(
@@ -26,10 +35,12 @@ def vet(
     stated: Sequence[str] = (),
     old: Sequence[Subject] = (),
     colours: Sequence[str] = (),
+    ask: Callable[[str], None] = _demand_answer,
 ) -> list[Subject]:
     """`new`, with symmetries: as `stated` ([NAME=]SPEC), or else BOP's, or else found.
 
-    `colours` ([NAME=]COLOUR) replace the meshes' own.
+    `colours` ([NAME=]COLOUR) replace the meshes' own. `ask` is given each choice that the user has
+    yet to make, and by default raises it as an InputError.
     """
     names = [subject.part.name for subject in new]
     painted = _by_name("--colour", _for_each(colours, names), names)
@@ -53,7 +64,7 @@ def vet(
     return [
         subject
         if subject.part.bop_id is not None and subject.part.name not in specs
-        else _with_symmetry(subject, surface(index), specs.get(subject.part.name))
+        else _with_symmetry(subject, surface(index), specs.get(subject.part.name), ask)
         for index, subject in enumerate(new, len(old))
     ]
 
@@ -87,14 +98,35 @@ def _by_name(option: str, stated: Sequence[str], names: list[str]) -> dict[str, 
     return specs
 
 
-def _with_symmetry(subject: Subject, surface: Surface, spec: str | None) -> Subject:
+def _with_symmetry(
+    subject: Subject, surface: Surface, spec: str | None, ask: Callable[[str], None]
+) -> Subject:
     part = subject.part
     try:
-        found = find_symmetry(surface, part.coloured) if spec is None else _parse(spec, surface)
+        if spec is None or spec.lower() == _AS_FOUND:
+            found = find_symmetry(surface, part.coloured)
+        else:
+            found = _parse(spec, surface)
     except InputError as error:
         raise InputError(f"{part.name} has no usable symmetry: {error}. {_SPELLING}") from error
-    symmetry = found.in_frame(part.diameter_m, part.centre_m)
-    return replace(subject, part=replace(part, symmetry=symmetry))
+    part = replace(part, symmetry=found.in_frame(part.diameter_m, part.centre_m))
+    if spec is None and (feature := breaking_feature(subject.mesh, surface, found)):
+        ask(_question(part, feature))
+    return replace(subject, part=part)
+
+
+def _question(part: Part, feature: Feature) -> str:
+    def in_mm(point: Array) -> str:
+        return "({:.1f}, {:.1f}, {:.1f})".format(*(point * part.diameter_m + part.centre_m) * 1000)
+
+    option = f"--symmetry {shlex.quote(part.name)}="
+    return (
+        f"{part.name} is symmetric ({part.symmetry.describe()}) but for a small feature, such as "
+        f"a keyway or hole: its surface differs by {feature.gap * part.diameter_m * 1000:.2g} mm "
+        f"between {in_mm(feature.point)} and {in_mm(feature.image)} mm. Give {option}{_AS_FOUND} "
+        f"if it may point any way, or {option}none to train on it, though it may be too small "
+        "to see."
+    )
 
 
 def _parse(spec: str, surface: Surface) -> Symmetry:

@@ -66,7 +66,8 @@ SymmetryOption = Annotated[
     list[str] | None,
     typer.Option(
         metavar="[NAME=]SPEC",
-        help="none, or axes and folds such as z:6 or z:inf,x:2.  [default: found from the mesh]",
+        help="none, found, or axes and folds such as z:6 or z:inf,x:2.  "
+        "[default: found, unless a small feature breaks it]",
     ),
 ]
 

@@ -50,7 +50,8 @@ def _from_meshes(path: Path, units: str | None) -> list[tuple[Part, Mesh]]:
     from fs6d_edge.training.subjects import load_subjects
     from fs6d_edge.training.vetting import vet
 
-    return [(subject.part, subject.mesh) for subject in vet(load_subjects([path], units))]
+    subjects = vet(load_subjects([path], units), ask=typer.echo)
+    return [(subject.part, subject.mesh) for subject in subjects]
 
 
 def _details(part: Part, mesh: Mesh) -> str:

@@ -30,7 +30,8 @@ def samples(
     from fs6d_edge.training.subjects import detector_scale, load_subjects
     from fs6d_edge.training.vetting import vet
 
-    subjects = vet(load_subjects(meshes, units, distance, up), symmetry or (), colours=colour or ())
+    loaded = load_subjects(meshes, units, distance, up)
+    subjects = vet(loaded, symmetry or (), colours=colour or (), ask=common.say)
     for subject in subjects:
         common.say(subject.describe())
     stock = Stock(subjects, _PRINTS, "cpu", backgrounds)

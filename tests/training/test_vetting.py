@@ -1,10 +1,13 @@
+import re
+
 import numpy as np
 import pytest
 import trimesh
 from scipy.spatial import KDTree
-from trimesh.creation import box, cone, cylinder, icosphere
+from trimesh.creation import box, cone, cylinder, extrude_triangulation, icosphere
 
 from fs6d_edge import Fs6dError
+from fs6d_edge.cli.inspect import inspect
 from fs6d_edge.core.geometry import rigid, transform
 from fs6d_edge.training.subjects import load_subjects
 from fs6d_edge.training.vetting import vet
@@ -22,6 +25,34 @@ def bracket(hand=1):
     arms = [((60, 10, 10), (25, 0, 0)), ((10, 40, 10), (0, 15, 0)), ((10, 10, 25), (50, 0, 8))]
     mesh = trimesh.util.concatenate([box(size).apply_translation(at) for size, at in arms])
     return mesh.apply_scale((1, 1, hand))
+
+
+def circle(radius):
+    angles = np.arange(64) * np.pi / 32
+    return radius * np.column_stack([np.cos(angles), np.sin(angles)])
+
+
+def keyed_shaft(depth):
+    """40 mm across and 60 long, with a keyway 8 mm wide along +x."""
+    rim = circle(20)[2:-1]
+    outline = np.vstack([[20 - depth, rim[0, 1]], rim, [20 - depth, rim[-1, 1]]])
+    count = len(outline)
+    fan = [[count, n, (n + 1) % count] for n in range(count)]
+    return extrude_triangulation(np.vstack([outline, [0, 0]]), fan, 60)
+
+
+def pierced_disc(radius):
+    pairs = [(n, (n + 1) % 64) for n in range(64)]
+    ring = [face for a, b in pairs for face in ([a, b, 64 + a], [b, 64 + b, 64 + a])]
+    return extrude_triangulation(
+        np.vstack([circle(40), circle(radius) + np.eye(2)[0] * 20]), ring, 3
+    )
+
+
+def rough_egg(noise):
+    egg = icosphere(3, 20).apply_scale((1, 1, 2))
+    egg.vertices += np.random.default_rng(0).normal(0, noise, egg.vertices.shape)
+    return egg
 
 
 @pytest.fixture
@@ -81,6 +112,32 @@ def test_a_scanned_can_is_round_only_without_its_label(data, tmp_path):
     trimesh.load_mesh(labelled).export(tmp_path / "bare.stl")
     found = [vet(load_subjects([path], "m"))[0].part for path in (labelled, tmp_path / "bare.stl")]
     assert [part.symmetry.describe()[:16] for part in found] == ["no symmetry", "any turn about z"]
+
+
+def test_a_shallow_keyway_is_named_and_the_user_chooses(subjects):
+    shaft = subjects(False, shaft=keyed_shaft(0.7))
+    with pytest.raises(Fs6dError, match=r"shaft=found.*shaft=none") as refusal:
+        vet(shaft)
+    gap, x, y = re.search(r"by (\S+) mm between \((\S+), (\S+),", str(refusal.value)).groups()
+    assert float(gap) == pytest.approx(0.7, abs=0.1)
+    assert float(x) == pytest.approx(319.3, abs=0.2) and abs(float(y) - 20) < 4
+    assert vet(shaft, ["shaft=found"])[0].part.symmetry.describe().startswith("any turn about z")
+
+
+def test_a_pinhole_needs_a_choice(subjects):
+    with pytest.raises(Fs6dError, match="small feature"):
+        vet(subjects(part=pierced_disc(0.4)))
+
+
+@pytest.mark.parametrize("mesh", [cylinder(20, 40, sections=16), rough_egg(0.1)])
+def test_coarse_facets_and_noise_are_not_features(subjects, mesh):
+    assert vet(subjects(part=mesh))[0].part.symmetry.spin
+
+
+def test_inspect_shows_the_choice_and_does_not_fail(tmp_path, capsys):
+    cylinder(4, 80, sections=6).export(tmp_path / "bar.stl")
+    inspect(tmp_path / "bar.stl", "mm", tmp_path / "bar.png")
+    assert "--symmetry bar=found" in capsys.readouterr().out and (tmp_path / "bar.png").exists()
 
 
 def test_a_ball_is_refused(subjects):
