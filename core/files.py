@@ -1,13 +1,14 @@
 """Writing files so that a reader sees the old one or the whole new one."""
 
 import os
-import shutil
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Literal
 
 from fs6d_edge.core.errors import InputError, brief
+from fs6d_edge.core.scratch import scratch_beside
+from fs6d_edge.core.signals import uninterrupted
 
 
 @contextmanager
@@ -18,19 +19,16 @@ def atomic(path: Path) -> Iterator[Path]:
     """
     if path.exists() and not path.is_file():
         raise InputError(f"Cannot write {path}: it is not a regular file. Give a file name.")
-    scratch = path.with_name(f".{path.stem}.{os.getpid()}.partial{path.suffix}")
-    try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        scratch.touch()
-    except OSError as error:
-        raise InputError(f"Cannot write {path}: {brief(error)}. Choose another place.") from error
-    try:
+    with ExitStack() as cleanup:
+        try:
+            scratch = cleanup.enter_context(scratch_beside(path, Path.touch))
+        except OSError as error:
+            raise InputError(
+                f"Cannot write {path}: {brief(error)}. Choose another place."
+            ) from error
         yield scratch
-        with scratch.open("r+b") as written:
-            os.fsync(written.fileno())
+        _sync(scratch)
         scratch.replace(path)
-    finally:
-        scratch.unlink(missing_ok=True)
 
 
 @contextmanager
@@ -38,13 +36,9 @@ def atomic_folder(path: Path) -> Iterator[Path]:
     """Yield a scratch folder that becomes `path` when the block ends without an error."""
     if path.exists() and (not path.is_dir() or any(path.iterdir())):
         raise InputError(f"{path} already exists. Give the name of a new folder.")
-    scratch = path.resolve().with_name(f".{path.resolve().name}.{os.getpid()}.partial")
-    scratch.mkdir(parents=True)
-    try:
+    with scratch_beside(path.resolve(), Path.mkdir) as scratch:
         yield scratch
         scratch.replace(path.resolve())
-    finally:
-        shutil.rmtree(scratch, ignore_errors=True)
 
 
 def user_folder(kind: Literal["cache", "config"]) -> Path:
@@ -56,3 +50,19 @@ def user_folder(kind: Literal["cache", "config"]) -> Path:
 def write_bytes(path: Path, data: bytes) -> None:
     with atomic(path) as scratch:
         scratch.write_bytes(data)
+
+
+def write_together(files: Mapping[Path, bytes]) -> None:
+    """Write all of the files or, after a full disk or a signal to stop, none."""
+    with ExitStack() as publish:
+        for path, data in files.items():
+            scratch = publish.enter_context(atomic(path))
+            scratch.write_bytes(data)
+            _sync(scratch)
+        with uninterrupted():
+            publish.close()
+
+
+def _sync(path: Path) -> None:
+    with path.open("r+b") as written:
+        os.fsync(written.fileno())

@@ -11,7 +11,7 @@ import typer
 from fs6d_edge.cli import common
 from fs6d_edge.core.bundle import Bundle
 from fs6d_edge.core.errors import BackendError
-from fs6d_edge.core.files import write_bytes
+from fs6d_edge.core.files import write_together
 from fs6d_edge.core.graphs import GRAPHS, Form, Precision
 from fs6d_edge.core.onnx_runtime import load_onnxruntime
 from fs6d_edge.export import host_guide
@@ -43,8 +43,7 @@ def export(
         files[name] = buffer.getvalue()
     common.refuse_existing(overwrite, *(output / name for name in files))
     shares = _parity(loaded, precision, target)
-    for name, data in files.items():
-        write_bytes(output / name, data)
+    write_together({output / name: data for name, data in files.items()})
     rows = [
         (str(output / f"{name}.onnx"), precision, f"{shares[name]:.0%}" if shares else "not run")
         for name in GRAPHS

@@ -2,7 +2,6 @@
 
 import logging
 import os
-import signal
 import sys
 from collections.abc import Callable
 
@@ -25,6 +24,7 @@ from fs6d_edge.cli import (
 )
 from fs6d_edge.cli.common import say
 from fs6d_edge.core.errors import Fs6dError, brief
+from fs6d_edge.core.signals import stoppable
 
 _TRAINING_PACKAGES = {
     "torch",
@@ -69,9 +69,9 @@ def guarded(command: Callable[[], object]) -> None:
     log = logging.getLogger("fs6d_edge")
     log.addHandler(logging.StreamHandler())
     log.setLevel(logging.INFO)
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
-        command()
+        with stoppable():
+            command()
     except Fs6dError as error:
         say(f"error: {error}")
     except OSError as error:
