@@ -23,7 +23,7 @@ def procedural_backdrop(rng: np.random.Generator, decoys: list[Array]) -> Array:
     if rng.random() < 0.5:
         palette += [np.full(3, rng.uniform(0.02, 0.15)), np.full(3, rng.uniform(0.8, 1))]
     image: Array = np.full((SIDE, SIDE, 3), np.clip(palette[0], 0, 1) * 255, np.uint8)
-    count, grain = int(np.exp(rng.uniform(1.5, 5.5))), rng.uniform(0, np.pi)
+    count, grain = int(np.exp(rng.uniform(2.5, 6.3))), rng.uniform(0, np.pi)
     for index in range(count):
         base = palette[rng.integers(len(palette))] * rng.uniform(0.7, 1.2) + rng.normal(0, 0.03, 3)
         size = SIDE * 0.4 * 0.04 ** (index / count) * rng.uniform(0.5, 1.5)

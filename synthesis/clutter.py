@@ -6,15 +6,21 @@ import numpy as np
 
 from fs6d_edge.core.arrays import Array
 from fs6d_edge.core.parts import Mesh
+from fs6d_edge.synthesis.lighting import random_colour
 from fs6d_edge.synthesis.meshes import join_meshes
 
-_RINGS, _SEGMENTS = 13, 21
+_RINGS = 13
+_SEGMENTS = 21
+# Real things have knobs, rods and labels, which a network could otherwise take for a part's own.
+_FITTED_SHARE = 0.5
 
 
 def random_solid(rng: np.random.Generator, texture: Array | None = None) -> Mesh:
     """A few pieces stuck together: boxes, cans, rods, plates with holes and rounded toys."""
     machined = rng.random() < 0.4
     pieces = [_piece(rng, machined) for _ in range(rng.integers(1, 7))]
+    if rng.random() < _FITTED_SHARE:
+        pieces += [_fitting(rng, machined, pieces) for _ in range(rng.integers(2, 9))]
     mesh = join_meshes(pieces)
     vertices = mesh.vertices - (mesh.vertices.min(0) + mesh.vertices.max(0)) / 2
     mesh = replace(mesh, vertices=vertices / np.linalg.norm(vertices, axis=1).max() / 2)
@@ -35,9 +41,21 @@ def _piece(rng: np.random.Generator, machined: bool) -> Mesh:
     below = i + grid.shape[1]
     faces = np.concatenate([np.stack([i, i + 1, below], 1), np.stack([i + 1, below + 1, below], 1)])
     mesh = Mesh.plain(points, faces)
-    if rng.random() < 0.25:
-        mesh.colours[:] = rng.integers(30, 256, 3)
+    if rng.random() < 0.3:
+        mesh.colours[:] = random_colour(rng) * 255
     return mesh
+
+
+def _fitting(rng: np.random.Generator, machined: bool, pieces: list[Mesh]) -> Mesh:
+    """A small or thin piece of another colour, on the surface of one of `pieces`."""
+    piece = _piece(rng, machined)
+    scale = np.full(3, rng.uniform(0.15, 0.45))
+    if rng.random() < 0.4:
+        scale = rng.permutation([0.12, 0.12, 1.5])
+    anchor = rng.choice(pieces[rng.integers(len(pieces))].vertices)
+    vertices = (piece.vertices - piece.vertices.mean(0)) * scale + anchor
+    piece.colours[:] = random_colour(rng) * 255
+    return replace(piece, vertices=vertices.astype(np.float32))
 
 
 def _ring(rng: np.random.Generator) -> Array:

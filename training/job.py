@@ -20,7 +20,7 @@ from fs6d_edge.training import ranks
 from fs6d_edge.training.hardware import describe_device, tracing_device, tune_process
 from fs6d_edge.training.loop import Task, console, train
 
-# A print takes 8 ms to draw, and 0.6 MB with its share of the clutter.
+# A print takes about 15 ms to draw, and 0.6 MB with its share of the clutter.
 _PRINTS_A_MINUTE = 100
 _LEAST_PRINTS = 40
 _MOST_PRINTS = 2000

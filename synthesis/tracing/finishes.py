@@ -55,7 +55,7 @@ def _near_own_colours(state: wp.ref[wp.uint32], paint: Finish, mean: wp.vec3) ->
     leaks = wp.matrix_from_rows(normal_vector(state), normal_vector(state), normal_vector(state))
     mix = wp.diag(tint(state, 0.07)) * (mix + leaks * 0.03)
     # Scans bake in their own exposure and shadows, so both are varied.
-    mix *= wp.pow(0.7 / wp.max(wp.max(mean), 0.1), uniform(state, -0.1, 0.7))
+    mix *= wp.pow(0.7 / wp.max(wp.max(mean), 0.1), uniform(state, -0.2, 0.55))
     flatten = wp.max(0.0, uniform(state, -1.0, 0.7))
     finish.recolour = mix * (1.0 - flatten)
     finish.offset = mix * mean * flatten + wp.vec3(uniform(state, -0.03, 0.07))
@@ -85,8 +85,10 @@ def draw_finish(state: wp.ref[wp.uint32], library: Library, shape: int) -> Finis
             decoy = library.decoys[pick(state, library.decoys.shape[0])]
             gains = tint(state, 0.12) * uniform(state, 0.8, 1.4)
             finish.recolour = wp.diag(wp.min(wp.cw_mul(decoy, gains), wp.vec3(1.0)))
-        elif kind < 0.62:
+        elif kind < 0.63:
             finish = _bare_metal(state, finish)
+        elif kind < 0.75:  # each of its pieces keeps its own colour
+            finish.recolour = wp.identity(3, float) * uniform(state, 0.6, 0.95)
     elif own.finish == OWN_COLOURS:
         if happens(state, _REPAINTED_SHARE):
             brightness = wp.max(wp.dot(own.mean_colour, wp.vec3(1.0)), 0.1)

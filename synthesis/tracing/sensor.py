@@ -83,7 +83,8 @@ def draw_settings(
         settings.blur += wp.where(happens(state, 0.6), wp.vec2(streak, 0.0), wp.vec2(0.0, streak))
     settings.blurs_light = happens(state, 0.7)
 
-    automatic = wp.pow(0.47 / wp.max(brightness, 0.1), uniform(state, 0.0, 0.7))
+    aim = uniform(state, 0.28, 0.52)
+    automatic = wp.pow(aim / wp.max(brightness, 0.1), uniform(state, 0.0, 0.8))
     exposure = automatic * wp.exp(0.2 * strength * gaussian(state)) * wp.sqrt(BRIGHTEST)
     saturation = wp.exp(0.15 * gaussian(state))
     response = _LUMA

@@ -8,7 +8,6 @@ import warp as wp
 from fs6d_edge.synthesis.tracing.chance import (
     any_colour,
     any_direction,
-    any_rotation,
     gaussian,
     happens,
     log_uniform,
@@ -17,7 +16,7 @@ from fs6d_edge.synthesis.tracing.chance import (
     uniform,
 )
 from fs6d_edge.synthesis.tracing.library import Library
-from fs6d_edge.synthesis.tracing.maths import about_z, colour_of, read, squared
+from fs6d_edge.synthesis.tracing.maths import about_z, colour_of, look_along, read, squared
 
 UP = wp.vec3(0.0, 0.0, 1.0)
 # Without a floor, a part is seen against distant things, as in a gripper.
@@ -63,7 +62,7 @@ def draw_stage(
     stage.sky_slope = wp.normalize(any_direction(state) + UP * 0.7) * uniform(state, 0.0, 1.0)
 
     stage.floor_print = pick(state, library.prints.shape[0])
-    texels = log_uniform(state, 0.3, 1.3) * focal_px / distance
+    texels = log_uniform(state, 0.3, 1.4) * focal_px / distance
     stage.floor_map = about_z(uniform(state, 0.0, wp.tau)) * texels
     stage.floor_colour = any_colour(state)
     if happens(state, 0.4):
@@ -73,7 +72,8 @@ def draw_stage(
         stage.floor_radius = log_uniform(state, 1.5, 12.0)
 
     stage.wall_print = pick(state, library.prints.shape[0])
-    stage.wall_map = any_rotation(state) * (log_uniform(state, 0.3, 1.3) * focal_px)
+    facing = about_z(uniform(state, 0.0, wp.tau)) * look_along(-to_eye)
+    stage.wall_map = facing * (log_uniform(state, 0.3, 1.4) * focal_px)
     stage.wall_light = level * wp.exp(gaussian(state) * 0.4 - 0.25)
     return stage
 

@@ -32,6 +32,8 @@ VISIBLE = 5
 LEAST_VISIBLE = 0.15
 _Row = wp.types.vector(6, float)
 _ROLL_RAD = 0.25
+# Of a box. Asked to find less, a detector sees parts in whatever touches the edge of a frame.
+_LEAST_INSIDE = 0.4
 
 
 @wp.func
@@ -93,7 +95,7 @@ def _frame(
             stored = box_of(library, sighting.part, linear, offset)
             box = box_of(library, sighting.part, placing * linear, placing * offset)
             inside = wp.min(_share_within(stored, PANORAMA_SIDE), _share_within(box, WINDOW_SIDE))
-            if inside > 0.0:
+            if inside > _LEAST_INSIDE:
                 visible = sighting.visible * inside
                 boxes[index, count] = _Row(
                     float(sighting.part), box[0], box[1], box[2], box[3], visible
