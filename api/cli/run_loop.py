@@ -12,6 +12,7 @@ from fs6d_edge.cli.common import say
 from fs6d_edge.core.arrays import Array
 from fs6d_edge.core.camera import Camera
 from fs6d_edge.estimator import PoseEstimator
+from fs6d_edge.runtime.camera_store import stored_path, unclaimed_path
 from fs6d_edge.runtime.lenses import PREVIEW_DEGREES, Lenses
 from fs6d_edge.runtime.outputs.overlay import PREVIEW_BANNER, draw_overlay
 from fs6d_edge.runtime.outputs.report import Report
@@ -80,6 +81,13 @@ class RunLoop:
         self.estimator.camera = camera or Camera.from_field_of_view(PREVIEW_DEGREES, *size)
 
     def _remedy(self, size: Size) -> str:
+        identity = self.source.identity
+        if identity and (unclaimed := unclaimed_path(identity, size)):
+            paths = [shlex.quote(str(path)) for path in (unclaimed, stored_path(identity, size))]
+            return (
+                "Release 0.1 kept one calibration for this and similar addresses. If it is this "
+                f"camera's, run `install -D -m 644 {' '.join(paths)}`. If not, calibrate again."
+            )
         if not self.source.live:
             command = "--input BOARD_PICTURES -o camera.yaml"
         elif self.source.name.startswith(("Camera /", "csi://")):

@@ -2,7 +2,12 @@
 
 import re
 
-_CREDENTIAL = r"[\w-]*(?:pass|pw|token|secret|key|auth|user|sig)[\w-]*"
+# A user's name or a password, as a whole parameter. A value that runs on into other settings, as
+# in password=x;channel=2, is not one. Nor is a key or a token, which may be what picks the stream.
+_LOGIN_PARAMETER = re.compile(
+    r"(?i)(?<=[?&/\s])(?:user(?:name|-id|-pw)?|pass(?:word|wd)?|pwd?)=[^\s&=/;,?]*(?=[\s&]|$)"
+)
+_LOGIN_BEFORE_HOST = re.compile(r"(?<=://)[^\s/?]*@")
 
 
 def host_of(url: str) -> str:
@@ -15,5 +20,4 @@ def host_of(url: str) -> str:
 
 def without_credentials(address: str) -> str:
     """What identifies a stream or pipeline whatever its password. For hashing, not for showing."""
-    address = re.sub(rf"(?i)\b{_CREDENTIAL}=[^\s&]*", "", address)
-    return re.sub(r"://\S*@", "://", address)
+    return _LOGIN_BEFORE_HOST.sub("", _LOGIN_PARAMETER.sub("", address))
