@@ -1,20 +1,21 @@
 """Image files. Pixels are RGB, uint8, height x width x 3 everywhere in the package."""
 
-import os
 import re
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import cv2
 import numpy as np
 
 from fs6d_edge.core.arrays import Array
+from fs6d_edge.core.decoding import decode_whole
 from fs6d_edge.core.errors import InputError, brief
 from fs6d_edge.core.files import write_bytes
+from fs6d_edge.core.image_headers import JPEG_START, stated_size
 
 IMAGE_SUFFIXES = (".png", ".jpg", ".jpeg", ".bmp", ".tif", ".tiff", ".webp", ".ppm", ".pgm")
-_JPEG_START = b"\xff\xd8\xff"
+# Industrial cameras save 10, 12 or 14 bits in 16.
+_BIT_DEPTHS = (8, 10, 12, 14, 16)
 _LEAST_SIDE, MOST_PIXELS = 32, 100_000_000
 
 
@@ -45,40 +46,54 @@ def _refuse_huge(name: str, width: int, height: int) -> None:
 
 def read_image(path: Path) -> Array:
     """Grey and RGBA become RGB, and EXIF's orientation is applied."""
+    return next(read_images([path]))
+
+
+def read_images(paths: list[Path]) -> Iterator[Array]:
+    """As `read_image`, for one camera's frames: 16-bit ones all come down by the same factor."""
+    bits = None
+    for number, path in enumerate(paths):
+        bgr = _read_as_saved(path)
+        if bgr.dtype == np.uint16:
+            bits = bits or _bits_in_use(bgr, paths[number + 1 :])
+            bgr = (bgr >> (bits - 8)).astype(np.uint8)
+        yield cv2.cvtColor(bgr, cv2.COLOR_BGR2RGB)
+
+
+def _bits_in_use(first: Array, others: list[Path]) -> int:
+    brightest = int(first.max())
+    for path in others:
+        if brightest.bit_length() > _BIT_DEPTHS[-2]:
+            break
+        brightest = max(brightest, int(_read_as_saved(path).max()))
+    return next(bits for bits in _BIT_DEPTHS if brightest.bit_length() <= bits)
+
+
+def _read_as_saved(path: Path) -> Array:
+    """BGR, of 8 or 16 bits."""
     try:
         data = path.read_bytes()
     except OSError as error:
         raise InputError(f"Cannot read image {path}: {brief(error)}. Check the path.") from error
-    if data.startswith(b"\x89PNG"):  # a small one can hold a billion pixels
-        _refuse_huge(str(path), *(int.from_bytes(data[at : at + 4], "big") for at in (16, 20)))
+    bgr = decode_image(data, str(path), cv2.IMREAD_COLOR | cv2.IMREAD_ANYDEPTH)
+    if bgr is None or bgr.dtype not in (np.uint8, np.uint16):
+        raise InputError(
+            f"{path} is damaged, or not an 8- or 16-bit image. Save it again as PNG or JPEG."
+        )
+    return bgr
+
+
+def decode_image(data: bytes, name: str, flags: int = cv2.IMREAD_COLOR) -> Array | None:
+    """An image file's BGR pixels, or None if it is damaged. One that is too large is an error."""
+    if size := stated_size(data):
+        _refuse_huge(name, *size)
     # OpenCV 4 fills a JPEG that was cut short with grey. Such a file has more starts than ends.
-    if data.startswith(_JPEG_START) and data.count(b"\xff\xd9") < data.count(_JPEG_START):
-        data = b""
-    with _decoders_silenced(), suppress(cv2.error):
-        bgr = cv2.imdecode(np.frombuffer(data, np.uint8), cv2.IMREAD_COLOR | cv2.IMREAD_ANYDEPTH)
-        if bgr is not None and bgr.dtype == np.uint16:
-            # Industrial cameras save 10, 12 or 14 bits in 16.
-            bits = next(n for n in (8, 10, 12, 14, 16) if bgr.max() < 1 << n)
-            bgr = (bgr // (1 << bits - 8)).astype(np.uint8)
-        if bgr is not None and bgr.dtype == np.uint8:
-            _refuse_huge(str(path), bgr.shape[1], len(bgr))
-            return cv2.cvtColor(bgr, cv2.COLOR_BGR2RGB)
-    raise InputError(
-        f"{path} is damaged, or not an 8- or 16-bit image. Save it again as PNG or JPEG."
-    )
-
-
-@contextmanager
-def _decoders_silenced() -> Iterator[None]:
-    """libpng and libjpeg write to standard error themselves, and never name the file."""
-    kept, sink = os.dup(2), os.open(os.devnull, os.O_WRONLY)
-    try:
-        os.dup2(sink, 2)
-        yield
-    finally:
-        os.dup2(kept, 2)
-        os.close(kept)
-        os.close(sink)
+    if data.startswith(JPEG_START) and data.count(b"\xff\xd9") < data.count(JPEG_START):
+        return None
+    bgr = decode_whole(data, flags)
+    if bgr is not None:
+        _refuse_huge(name, bgr.shape[1], bgr.shape[0])
+    return bgr
 
 
 def encode_image(rgb: Array, suffix: str) -> bytes:

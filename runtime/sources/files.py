@@ -7,25 +7,39 @@ from pathlib import Path
 import cv2
 
 from fs6d_edge.core.errors import InputError
-from fs6d_edge.core.images import IMAGE_SUFFIXES, list_images, read_image
+from fs6d_edge.core.images import IMAGE_SUFFIXES, list_images, read_images
 from fs6d_edge.runtime.sources.base import USUAL_FPS, Frame, Source
+from fs6d_edge.runtime.sources.coded_sizes import unstretched
+from fs6d_edge.runtime.sources.containers import is_cut_short
+from fs6d_edge.runtime.sources.decoders import decoder_for
+
+# A whole file may state more frames than it shows: it was trimmed, or its sound runs on.
+_LEAST_SHARE_OF_A_WHOLE_FILE = 0.9
 
 
 def open_path(path: Path) -> Source:
+    """An image, a folder of images or a video."""
     if path.is_dir() or path.suffix.lower() in IMAGE_SUFFIXES:
         paths = list_images(path) if path.is_dir() else [path]
-        frames = (Frame(index, None, read_image(p)) for index, p in enumerate(paths))
+        frames = (Frame(index, None, rgb) for index, rgb in enumerate(read_images(paths)))
         return Source(str(path), frames, consecutive=False)
     capture = cv2.VideoCapture(str(path.resolve()), cv2.CAP_FFMPEG)
     if not capture.isOpened():
         raise InputError(
             f"{path} is damaged, or not a video or an image. Save it again as MP4, PNG or JPEG."
         )
-    return open_video(capture, str(path))
+    if not path.is_file():  # a pipe can be read only once
+        return open_video(capture, str(path))
+    if is_cut_short(path):
+        raise InputError(f"{path} is damaged: its end is missing. Copy or record it again.")
+    codec = (round(capture.get(cv2.CAP_PROP_FOURCC)) & 0xFFFFFFFF).to_bytes(4, "little")
+    frames = _read(capture, str(path), _LEAST_SHARE_OF_A_WHOLE_FILE)
+    return Source(str(path), unstretched(frames, path, codec), frame_rate(capture))
 
 
 def open_video(capture: cv2.VideoCapture, name: str) -> Source:
-    return Source(name, _read(capture, name), frame_rate(capture))
+    """A video whose file cannot be examined. It must give all the frames that it states."""
+    return Source(name, _read(capture, name, least_share=1.0), frame_rate(capture))
 
 
 def frame_rate(capture: cv2.VideoCapture) -> float:
@@ -33,19 +47,27 @@ def frame_rate(capture: cv2.VideoCapture) -> float:
     return fps if 0 < fps < 1000 else USUAL_FPS
 
 
-def _read(capture: cv2.VideoCapture, name: str) -> Iterator[Frame]:
-    expected, fps, seconds = capture.get(cv2.CAP_PROP_FRAME_COUNT), frame_rate(capture), 0.0
+def _read(capture: cv2.VideoCapture, name: str, least_share: float) -> Iterator[Frame]:
+    expected = capture.get(cv2.CAP_PROP_FRAME_COUNT)
+    fps = frame_rate(capture)
+    decode = decoder_for(capture, name)
+    seconds = 0.0
     try:
         for index in itertools.count():
-            got, bgr = capture.read()
-            if not got:
+            grabbed = capture.grab()
+            # A frame that cannot be decoded looks like the end, until the next one is asked for.
+            if not grabbed and not capture.grab():
                 break
-            seconds = capture.get(cv2.CAP_PROP_POS_MSEC) / 1000
+            bgr = decode() if grabbed else None
+            if bgr is None:
+                raise InputError(f"{name} is damaged at frame {index}. Copy or record it again.")
+            # OpenCV may have no time for a frame that it did not decode itself.
+            seconds = capture.get(cv2.CAP_PROP_POS_MSEC) / 1000 or index / fps
             yield Frame(index, seconds, cv2.cvtColor(bgr, cv2.COLOR_BGR2RGB))
     finally:
         capture.release()
     # Some containers only estimate their count, from a duration and a rate that may vary.
-    if index == 0 or max(index, seconds * fps) < 0.9 * expected - 2:
+    if index == 0 or max(index, seconds * fps) < least_share * expected - 2:
         raise InputError(
             f"{name} is damaged: it ends at frame {index} of {expected:.0f}. "
             "Copy or record it again."

@@ -8,6 +8,7 @@ from collections.abc import Callable, Generator, Iterator
 from contextlib import closing
 
 import cv2
+import numpy as np
 
 from fs6d_edge.core.arrays import Array
 from fs6d_edge.core.errors import InputError
@@ -30,9 +31,14 @@ def open_live(
     """A source that gives no frame at the start is an error. After that it is only ever lost."""
     capture = next(first, None)
     if capture is None:
-        raise InputError(f"{name} opened but gave no frame. Check its connection and its mode.")
+        raise InputError(f"{name} opened but gave no whole frame. Check its connection and mode.")
     reader = _Reader(name, capture, first, reconnect)
     return Source(name, reader.frames(), fps, identity=identity, stop=reader.stop)
+
+
+def _same_pixels(one: Array, other: Array) -> bool:
+    """A few rows tell most frames apart."""
+    return np.array_equal(one[::64], other[::64]) and np.array_equal(one, other)
 
 
 class _Reader:
@@ -77,7 +83,10 @@ class _Reader:
             try:
                 with closing(connection):
                     for capture in connection:
-                        self._newest = (self._newest[0] + 1, capture)
+                        index, previous = self._newest
+                        # A sensor's noise never repeats, so a repeat keeps the first one's time.
+                        repeated = _same_pixels(capture[1], previous[1])
+                        self._newest = (index + 1, previous if repeated else capture)
                         self._arrived.set()
                         if self._stopped:
                             return

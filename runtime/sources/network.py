@@ -9,6 +9,7 @@ import cv2
 
 from fs6d_edge.core.errors import InputError
 from fs6d_edge.runtime.sources.base import Source
+from fs6d_edge.runtime.sources.decoders import decoder_for
 from fs6d_edge.runtime.sources.files import frame_rate, open_video
 from fs6d_edge.runtime.sources.live import Connection, open_live
 from fs6d_edge.runtime.sources.secrets import host_of, without_credentials
@@ -68,21 +69,23 @@ def _ffmpeg_options() -> Iterator[None]:
 def _frames(capture: cv2.VideoCapture, url: str) -> Connection:
     """RTSP's time stamps show how long a frame was held up on its way. MJPEG has none."""
     offset, on_time = float("inf"), time.monotonic()
-    # OpenCV stretches every frame to the first one's size, so JPEGs are decoded here instead.
-    previous, codec = on_time, round(capture.get(cv2.CAP_PROP_FOURCC))
-    raw = codec == cv2.VideoWriter.fourcc(*"MJPG") and capture.set(cv2.CAP_PROP_FORMAT, -1)
+    previous = on_time
+    last_whole = on_time
+    decode = decoder_for(capture, host_of(url))
     try:
         while capture.grab():
             captured = now = time.monotonic()
-            if url.startswith("rtsp"):
-                stamp = capture.get(cv2.CAP_PROP_POS_MSEC) / 1000
+            stamp = capture.get(cv2.CAP_PROP_POS_MSEC) / 1000
+            if url.startswith("rtsp") and stamp:  # OpenCV 4.8 stamps only what it decodes
                 offset = min(offset + (now - previous) * _CLOCK_DRIFT, now - stamp)
                 captured, previous = stamp + offset, now
             on_time = now if now - captured < _LATE_S else on_time
-            got, data = capture.retrieve()
-            if not got or now - on_time > _LATE_FOR_S:
+            if now - on_time > _LATE_FOR_S:
                 return
-            if (bgr := cv2.imdecode(data, cv2.IMREAD_COLOR) if raw else data) is not None:
+            if (bgr := decode()) is not None:
+                last_whole = now
                 yield captured, bgr, cv2.COLOR_BGR2RGB
+            elif now - last_whole > _STALL_S:
+                return
     finally:
         capture.release()

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import cv2
 
+from fs6d_edge.core.decoding import whole_picture
 from fs6d_edge.core.errors import InputError
 from fs6d_edge.runtime.sources.base import Mode, Size, Source
 from fs6d_edge.runtime.sources.files import frame_rate
@@ -17,6 +18,8 @@ from fs6d_edge.runtime.sources.pixel_formats import BAYER_FORMATS, pixel_formats
 DEVICES, DESCRIPTIONS = Path("/dev"), Path("/sys/class/video4linux")
 # Uncompressed frames larger than this overfill USB 2 at 30 a second.
 _MOST_RAW_PIXELS = 640 * 480
+# After this many damaged frames in a row, the camera is opened again.
+_MOST_DAMAGED = 30
 
 
 @dataclass(frozen=True)
@@ -108,12 +111,15 @@ def _open(path: Path, size: Size | None, mode: Mode) -> cv2.VideoCapture:
 
 
 def _frames(capture: cv2.VideoCapture) -> Connection:
+    damaged = 0
     try:
-        while capture.grab():
+        while damaged < _MOST_DAMAGED and capture.grab():
             # Most drivers stamp each buffer on the monotonic clock.
             now, stamp = time.monotonic(), capture.get(cv2.CAP_PROP_POS_MSEC) / 1000
-            got, bgr = capture.retrieve()
-            if got:
+            # Some USB cameras pad their JPEGs, and OpenCV does not show the bytes.
+            bgr = whole_picture(lambda: capture.retrieve()[1], padded=True)
+            damaged = damaged + 1 if bgr is None else 0
+            if bgr is not None:
                 yield stamp if 0 <= now - stamp < 5 else now, bgr, cv2.COLOR_BGR2RGB
     finally:
         capture.release()

@@ -13,16 +13,23 @@ from pathlib import Path
 from fs6d_edge.core.images import write_image
 
 MJPEG = """
-import sys, time
+import functools, itertools, sys, time
+import cv2, numpy
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 port, picture, fps = int(sys.argv[1]), sys.argv[2], float(sys.argv[3])
+@functools.cache
+def takes(data):
+    "Like a sensor's, no frame is the same as the last, unless the camera is frozen."
+    bgr = cv2.imdecode(numpy.frombuffer(data, numpy.uint8), cv2.IMREAD_COLOR)
+    bgr[:8, :8] ^= 16
+    return data, data if sys.argv[4] == "True" else cv2.imencode(".jpg", bgr)[1].tobytes()
 class Handler(BaseHTTPRequestHandler):
     def do_GET(self):
         self.send_response(200)
         self.send_header("Content-Type", "multipart/x-mixed-replace; boundary=f")
         self.end_headers()
-        while True:
-            data = open(picture, "rb").read()
+        for number in itertools.count():
+            data = takes(open(picture, "rb").read())[number % 2]
             head = f"--f\\r\\nContent-Type: image/jpeg\\r\\nContent-Length: {len(data)}\\r\\n\\r\\n"
             self.wfile.write(head.encode() + data + b"\\r\\n")
             time.sleep(1 / fps)
@@ -40,8 +47,11 @@ server.set_address("127.0.0.1")
 server.set_service(sys.argv[1])
 media.set_launch(
     f"filesrc location={sys.argv[2]} ! jpegdec ! imagefreeze is-live=true "
-    f"! video/x-raw,framerate={sys.argv[3]}/1 ! x264enc tune=zerolatency speed-preset=ultrafast "
-    "key-int-max=15 bitrate=8000 ! rtph264pay name=pay0 config-interval=-1"
+    f"! video/x-raw,framerate={sys.argv[3]}/1 ! compositor name=mix ! video/x-raw,format=I420 "
+    "! x264enc tune=zerolatency speed-preset=ultrafast "
+    "key-int-max=15 bitrate=8000 ! rtph264pay name=pay0 config-interval=-1 "
+    "videotestsrc is-live=true pattern=snow "  # a corner of noise, as a sensor has
+    f"! video/x-raw,width=16,height=16,framerate={sys.argv[3]}/1 ! mix."
 )
 server.get_mount_points().add_factory("/live", media)
 server.attach(None)
@@ -59,7 +69,8 @@ def free_port():
 
 
 class Server:
-    def __init__(self, kind, folder, fps=15):
+    def __init__(self, kind, folder, fps=15, frozen=False):
+        self.frozen = frozen
         self.kind, self.port, self.picture, self.fps = kind, free_port(), folder / "live.jpg", fps
         self.url, self.process = f"{kind}://robot:s3cret@127.0.0.1:{self.port}/live", None
 
@@ -70,6 +81,7 @@ class Server:
         if not Path(python).exists():
             return False
         command = [python, "-c", program, str(self.port), self.picture, str(self.fps)]
+        command.append(str(self.frozen))
         self.process = subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL)
         return self.process.stdout.readline() == b"ready\n"
 

@@ -1,0 +1,27 @@
+"""From what an FFmpeg capture has grabbed to pixels that can be trusted."""
+
+from collections.abc import Callable
+
+import cv2
+
+from fs6d_edge.core.arrays import Array
+from fs6d_edge.core.images import decode_image
+
+# Gives the BGR pixels of the frame that was grabbed last, or None if it is damaged.
+Decoder = Callable[[], Array | None]
+
+
+def decoder_for(capture: cv2.VideoCapture, name: str) -> Decoder:
+    """Call it before the first frame is grabbed."""
+    is_jpeg = round(capture.get(cv2.CAP_PROP_FOURCC)) == cv2.VideoWriter.fourcc(*"MJPG")
+    is_turned = capture.get(cv2.CAP_PROP_ORIENTATION_META) != 0
+    # FFmpeg hides a JPEG's damage, and OpenCV stretches every frame to the first one's size.
+    undecoded = is_jpeg and not is_turned and capture.set(cv2.CAP_PROP_FORMAT, -1)
+
+    def decode() -> Array | None:
+        got, data = capture.retrieve()
+        if not got:
+            return None
+        return decode_image(data.tobytes(), name) if undecoded else data
+
+    return decode
