@@ -59,11 +59,14 @@ def uninterrupted() -> Iterator[None]:
             signal.raise_signal(held[0])
 
 
+def heeded_signals() -> list[signal.Signals]:
+    """Those that stop this process. One that is ignored, as under nohup, must stay ignored."""
+    return [number for number in _STOPPING if signal.getsignal(number) != signal.SIG_IGN]
+
+
 @contextmanager
 def _handled_by(handler: Callable[[int, object], None]) -> Iterator[None]:
-    """A signal that is ignored, as under nohup, stays ignored."""
-    heeded = [number for number in _STOPPING if signal.getsignal(number) != signal.SIG_IGN]
-    before = {number: signal.signal(number, handler) for number in heeded}
+    before = {number: signal.signal(number, handler) for number in heeded_signals()}
     try:
         yield
     finally:

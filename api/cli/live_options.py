@@ -10,6 +10,7 @@ import typer
 
 from fs6d_edge.cli.common import say
 from fs6d_edge.core.errors import InputError
+from fs6d_edge.core.signals import heeded_signals
 from fs6d_edge.runtime.outputs.report import Report, Sink
 from fs6d_edge.runtime.sources.base import Size, Source
 
@@ -82,17 +83,18 @@ def pictures_to(show: Callable[..., None]) -> Sink:
 
 @contextmanager
 def stopping_gently(source: Source) -> Iterator[None]:
-    """Ctrl-C or SIGTERM ends a live source between frames. A second one interrupts as usual."""
-    signals = (signal.SIGINT, signal.SIGTERM) if source.live else ()
+    """Ctrl-C, SIGTERM or SIGHUP ends a live source between frames. A second one interrupts."""
+    signals = heeded_signals() if source.live else []
     before = [signal.getsignal(number) for number in signals]
 
     def restore() -> None:
         for number, handler in zip(signals, before, strict=True):
             signal.signal(number, handler)
 
-    def stop(*_: object) -> None:
+    def stop(number: int, _: object) -> None:
         source.stop()
-        restore()
+        if signal.Signals(number).name != "SIGHUP":  # a closing terminal sends it twice
+            restore()
 
     for number in signals:
         signal.signal(number, stop)

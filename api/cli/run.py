@@ -16,7 +16,7 @@ from fs6d_edge.core.extrinsics import read_extrinsics
 from fs6d_edge.estimator import DEMO_BUNDLE, PoseEstimator
 from fs6d_edge.runtime.confidence import LEAST_CONFIDENCE
 from fs6d_edge.runtime.lenses import PREVIEW_DEGREES, Lenses
-from fs6d_edge.runtime.outputs.json_lines import json_lines
+from fs6d_edge.runtime.outputs.json_lines import json_lines, printed_lines
 from fs6d_edge.runtime.outputs.recording import recording
 from fs6d_edge.runtime.outputs.records import as_json, as_text
 from fs6d_edge.runtime.outputs.report import Sink
@@ -95,9 +95,9 @@ def run(
         if json_file:
             sinks.append(stack.enter_context(json_lines(json_file, source.live)))
         if output and not json_file:
-            sinks.append(lambda report: print(as_json(report), flush=True))
+            sinks.append(stack.enter_context(printed_lines(as_json, source.live)))
         elif not quiet:
-            sinks.append(lambda report: print(as_text(report), flush=True))
+            sinks.append(stack.enter_context(printed_lines(as_text, source.live)))
         if record:
             add = stack.enter_context(recording(record, source.fps, source.live))
             sinks.append(live.pictures_to(add))

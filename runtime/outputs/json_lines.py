@@ -1,39 +1,38 @@
-"""Reports written as JSON lines."""
+"""Reports written as lines, to a file or to standard output."""
 
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+import os
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
-from typing import BinaryIO
 
-from fs6d_edge.core.files import atomic
+from fs6d_edge.runtime.outputs.background import in_background
+from fs6d_edge.runtime.outputs.growing_file import growing_file
 from fs6d_edge.runtime.outputs.records import as_json
 from fs6d_edge.runtime.outputs.report import Report, Sink
+
+_MOST_WAITING_LINES = 8
 
 
 @contextmanager
 def json_lines(path: Path, live: bool) -> Iterator[Sink]:
-    """The file appears when the block ends well or, if `live`, with its first line.
-
-    A live source's poses cannot be had again, so they must outlast a kill or a power cut.
-    """
-    with ExitStack() as publish:
-        scratch = publish.enter_context(atomic(path))
-        with scratch.open("wb", buffering=0) as file:
-
-            def write(report: Report) -> None:
-                _append(file, f"{as_json(report)}\n".encode())
-                if live:
-                    publish.close()
-
-            yield write
+    """The file appears when the block ends well or, if `live`, with its first line."""
+    with growing_file(path, live) as append:
+        yield lambda report: append(f"{as_json(report)}\n".encode())
 
 
-def _append(file: BinaryIO, line: bytes) -> None:
-    """A full disk takes part of a line and then fails. That part is taken back."""
-    start = file.tell()
-    try:
-        while line:
-            line = line[file.write(line) :]
-    except OSError:
-        file.truncate(start)
-        raise
+@contextmanager
+def printed_lines(describe: Callable[[Report], str], live: bool) -> Iterator[Sink]:
+    """If `live`, a reader that stalls misses lines, and holds up no other output."""
+    if not live:
+        yield lambda report: print(describe(report), flush=True)
+        return
+    with in_background(_write_unbuffered, _MOST_WAITING_LINES) as write:
+        yield lambda report: write(f"{describe(report)}\n")
+
+
+def _write_unbuffered(line: str) -> None:
+    """Python cannot exit while a thread is stuck inside sys.stdout's buffer."""
+    data = line.encode(sys.stdout.encoding, "replace")
+    while data:
+        data = data[os.write(sys.stdout.fileno(), data) :]

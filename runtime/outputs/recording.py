@@ -1,7 +1,10 @@
 """Overlays written to a video, or to an image for a single frame."""
 
+import os
+import tempfile
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from pathlib import Path
 
 import cv2
@@ -10,57 +13,119 @@ from fs6d_edge.core.arrays import Array
 from fs6d_edge.core.errors import InputError
 from fs6d_edge.core.files import atomic
 from fs6d_edge.core.images import IMAGE_SUFFIXES, encode_image
+from fs6d_edge.runtime.outputs.growing_file import growing_file
 
+AddFrame = Callable[[Array], None]
 _CODECS = {".mp4": "mp4v", ".avi": "MJPG"}
+_PIPE_BYTES = 1 << 20
+
+
+def recording(path: Path, fps: float, live: bool = False) -> AbstractContextManager[AddFrame]:
+    """Yield the function that adds a frame. The file appears if the block ends well.
+
+    What a live source gave cannot be had again, so it appears at once and outlasts a kill.
+    """
+    suffix = path.suffix.lower()
+    if suffix in IMAGE_SUFFIXES:
+        return _image(path, live)
+    if suffix not in _CODECS:
+        raise InputError(f"Cannot record as {path.name}. End the name in .mp4, .avi, .png or .jpg.")
+    if live and suffix == ".mp4" and os.name == "posix":
+        return _fragmented_mp4(path, fps)
+    return _video(path, fps, live)
 
 
 @contextmanager
-def recording(path: Path, fps: float, live: bool = False) -> Iterator[Callable[[Array], None]]:
-    """Yield the function that adds a frame. The file appears if the block ends well.
-
-    What a live source gave cannot be had again, so it is kept after an error too.
-    """
-    suffix = path.suffix.lower()
-    if suffix not in (*_CODECS, *IMAGE_SUFFIXES):
-        raise InputError(f"Cannot record as {path.name}. End the name in .mp4, .avi, .png or .jpg.")
-    writer, size, count = cv2.VideoWriter(), (0, 0), 0
+def _image(path: Path, live: bool) -> Iterator[AddFrame]:
+    taken = False
 
     def add(rgb: Array) -> None:
-        nonlocal size, count
-        if suffix in IMAGE_SUFFIXES:
-            if count:
-                raise InputError(
-                    f"{path.name} holds one frame and the input has more. Record as .mp4."
-                )
-            scratch.write_bytes(encode_image(rgb, suffix))
-        else:
-            size = size if count else (rgb.shape[1], rgb.shape[0])
-            codec = cv2.VideoWriter.fourcc(*_CODECS[suffix])
-            if not count and not writer.open(str(scratch), codec, fps, size):
-                raise InputError(
-                    f"OpenCV cannot write {path.name} at {size[0]}×{size[1]}. Record as .avi."
-                )
-            # OpenCV silently drops a frame of another size.
-            writer.write(cv2.cvtColor(cv2.resize(rgb, size), cv2.COLOR_RGB2BGR))
-        count += 1
+        nonlocal taken
+        if taken:
+            raise InputError(f"{path.name} holds one frame and the input has more. Record as .mp4.")
+        append(encode_image(rgb, path.suffix.lower()))
+        taken = True
 
-    def finish() -> None:
-        writer.release()
-        # OpenCV says nothing of a full disk, but the file then lacks its index.
-        if suffix in _CODECS and _frames_in(scratch) < max(count, 1):
-            raise InputError(f"{path} could not be written whole. Free some disk space.")
+    with growing_file(path, live) as append:
+        yield add
+
+
+@contextmanager
+def _video(path: Path, fps: float, live: bool) -> Iterator[AddFrame]:
+    count = 0
+
+    def add(rgb: Array) -> None:
+        nonlocal count
+        encode(rgb)
+        count += 1
+        if live:  # an AVI plays without its index
+            publish.close()
 
     with ExitStack() as publish:
         scratch = publish.enter_context(atomic(path))
-        try:
+        with _encoding(scratch, path, fps) as encode:
             yield add
-        except BaseException:
-            if live and count:
-                finish()
-                publish.close()
-            writer.release()
-            raise
-        finish()
+        # OpenCV says nothing of a full disk, but the file then lacks its index.
+        if _frames_in(path if live and count else scratch) < max(count, 1):
+            raise InputError(f"{path} could not be written whole. Free some disk space.")
+
+
+@contextmanager
+def _fragmented_mp4(path: Path, fps: float) -> Iterator[AddFrame]:
+    """A plain MP4 is unreadable without the index at its end. This has one every twelve frames.
+
+    FFmpeg writes fragments for the suffix .ismv, and holds none back if it writes to a pipe.
+    """
+
+    def copy(source: int) -> None:
+        with os.fdopen(source, "rb", buffering=0) as pieces:
+            while piece := pieces.read(_PIPE_BYTES):
+                append(piece)
+
+    def add(rgb: Array) -> None:
+        if copying.done():
+            copying.result()  # raises what stopped it, such as a full disk
+        encode(rgb)
+
+    with (
+        growing_file(path, live=True) as append,
+        tempfile.TemporaryDirectory() as folder,
+        ThreadPoolExecutor(1) as pool,
+    ):
+        reading, writing = os.pipe()
+        copying = pool.submit(copy, reading)
+        try:
+            pipe = Path(folder) / "pipe.ismv"
+            pipe.symlink_to(f"/dev/fd/{writing}")
+            with _encoding(pipe, path, fps) as encode:
+                yield add
+        finally:
+            os.close(writing)
+        copying.result()
+
+
+@contextmanager
+def _encoding(target: Path, path: Path, fps: float) -> Iterator[AddFrame]:
+    """Encode into `target` what will be known as `path`, at the first frame's size."""
+    writer = cv2.VideoWriter()
+    codec = cv2.VideoWriter.fourcc(*_CODECS[path.suffix.lower()])
+    size = None
+
+    def encode(rgb: Array) -> None:
+        nonlocal size
+        if size is None:
+            size = (rgb.shape[1], rgb.shape[0])
+            if not writer.open(str(target), codec, fps, size):
+                raise InputError(
+                    f"OpenCV cannot write {path.name} at {size[0]}×{size[1]}. Record as .avi."
+                )
+        # OpenCV silently drops a frame of another size.
+        writer.write(cv2.cvtColor(cv2.resize(rgb, size), cv2.COLOR_RGB2BGR))
+
+    try:
+        yield encode
+    finally:
+        writer.release()
 
 
 def _frames_in(path: Path) -> float:

@@ -138,7 +138,7 @@ class _Guarded(web.RequestHandler):
 class _Poses(_Guarded):
     async def get(self) -> None:
         self.set_header("Content-Type", "application/x-ndjson")
-        sent = None
+        sent = self.site.newest  # it was made before the request, and may be of any age
         with suppress(iostream.StreamClosedError):
             await self.flush()
             while not self.site.closed.is_set():

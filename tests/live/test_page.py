@@ -75,20 +75,23 @@ def test_names_stay_text_and_another_site_reads_nothing(browser, report):
         serving("127.0.0.1", 0, "long-enough") as (publish, url),
         serving("127.0.0.1", 0, None) as (share, other),
     ):
-        publish(replace(report, poses=[replace(report.poses[0], object=name)]))
         share(report)
         page = browser.new_page(bypass_csp=True)
-        page.goto(f"{url}?token=long-enough")
+        with page.expect_response(lambda response: "/poses" in response.url):
+            page.goto(f"{url}?token=long-enough")
+        publish(replace(report, poses=[replace(report.poses[0], object=name)]))
         assert page.locator("#poses td").first.inner_text() == name and page.title() == "fs6d-edge"
         read = "url => fetch(url).then(r => r.status, () => 'refused')"
         assert page.evaluate(read, f"{other}overlay.jpg") == "refused"
 
 
-def test_programs_get_the_poses_as_lines(report):
+def test_programs_get_the_poses_made_after_they_ask(report):
     with serving("127.0.0.1", 0, None) as (publish, url):
-        publish(report)
+        publish(replace(report, frame=2))
         stream = get(f"{url}poses")
-        assert json.loads(stream.readline())["poses"][0]["object"] == "demo"
+        publish(report)
+        first = json.loads(stream.readline())
+        assert (first["frame"], first["poses"][0]["object"]) == (3, "demo")
         publish(Report(None, 2.0, "lost", 0))
         assert json.loads(stream.readline())["status"] == "lost"
         assert get(f"{url}overlay.jpg").status == 204
@@ -126,4 +129,6 @@ def test_a_viewer_that_reads_nothing_holds_up_no_one(report):
         for frame in range(300):
             publish(replace(report, frame=frame, poses=report.poses * 100))
             time.sleep(0.002)
-        assert json.loads(get(f"{url}poses").readline())["frame"] == 299
+        stream = get(f"{url}poses")
+        publish(replace(report, frame=300))
+        assert json.loads(stream.readline())["frame"] == 300

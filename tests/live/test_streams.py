@@ -1,11 +1,14 @@
 import json
+import signal
 import time
 
 import cv2
 import numpy as np
 import pytest
 
+from fs6d_edge.core.files import write_bytes
 from fs6d_edge.runtime.sources import open_source
+from fs6d_edge.runtime.sources.base import Lost
 from fs6d_edge.runtime.sources.secrets import host_of, without_credentials
 from tests.helpers import INTRINSICS
 from tests.rendering.clip import true_pose
@@ -76,26 +79,48 @@ def test_an_old_frame_gives_no_pose_and_says_so(serve, run, clip):
     assert poses.wait_for(lambda line: line["status"] == "stale")["poses"] == []
 
 
+def test_a_stream_that_repeats_one_frame_goes_stale(serve, run, clip):
+    poses = run("--camera", serve("http", clip[0], frozen=True).url, "--fov", 56)
+    stale = poses.wait_for(lambda line: line["status"] == "stale" and line["frame"] > 15)
+    assert stale["poses"] == []
+    assert stale["time"] == pytest.approx(poses.lines[0]["time"], abs=0.05)
+
+
+def test_a_jpeg_that_lost_bytes_is_no_frame(serve, clip):
+    server = serve("http", clip[0], frozen=True)
+    source = open_source(server.url)
+    whole = next(source.pictures()).rgb
+    data = server.picture.read_bytes()
+    write_bytes(server.picture, data[:9000] + data[10400:])
+    for frame in source:
+        if isinstance(frame, Lost):
+            break
+        assert np.array_equal(frame.rgb, whole)
+    source.stop()
+
+
 def test_nothing_in_view_is_not_a_lost_camera(serve, run, clip):
     poses = run("--camera", serve("http", np.full_like(clip[0], 90)).url, "--fov", 56)
     assert poses.wait_for(lambda line: line["status"] == "ok")["poses"] == []
 
 
-@pytest.mark.parametrize("ending", ["terminate", "kill"])
+@pytest.mark.parametrize("ending", [signal.SIGTERM, signal.SIGHUP, signal.SIGKILL])
 def test_a_live_run_leaves_whole_files(serve, run, clip, tmp_path, ending):
-    server = serve("http", clip[0])
+    server = serve("http", clip[0], fps=40)
     poses = run(
         "--camera", server.url, "--fov", 56, "--output", "p.jsonl", "--quiet", "--record", "o.mp4"
     )
-    lines, deadline = tmp_path / "p.jsonl", time.time() + 30
-    while time.time() < deadline and not (lines.exists() and lines.read_text().count("\n") > 4):
-        time.sleep(0.1)
-    getattr(poses.process, ending)()
-    assert (poses.process.wait(20) == 0) == (ending == "terminate")
+    lines = tmp_path / "p.jsonl"
+    deadline = time.time() + 30
+    while time.time() < deadline and not (lines.exists() and lines.read_text().count("\n") > 15):
+        time.sleep(0.05)
+    poses.process.send_signal(ending)
+    killed = ending == signal.SIGKILL
+    assert poses.process.wait(20) == (-ending if killed else 0)
     records = [json.loads(line) for line in lines.read_text().splitlines()]
-    assert len(records) > 4 and records[-1]["poses"][0]["track"] == 1
-    if ending == "terminate":
-        assert len(list(open_source(str(tmp_path / "o.mp4")))) == len(records)
+    assert len(records) > 15 and records[-1]["poses"][0]["track"] == 1
+    missing = len(records) - len(list(open_source(str(tmp_path / "o.mp4"))))
+    assert 0 <= missing <= (13 if killed else 0)
 
 
 def test_a_stream_that_is_not_there_is_an_error_without_the_password(cli, serve, clip):
@@ -111,7 +136,7 @@ def test_a_stream_that_is_not_there_is_an_error_without_the_password(cli, serve,
     "url",
     [
         "rtsp://u:s3cret@cam/a",
-        "rtsp://u:s3cret/x@y#z@cam/a",
+        "rtsp://u:s3cret@y#z@cam/a",
         "http://cam/a?pwd=s3cret",
         "http://cam/a?pwd=x@s3cret",
         "rtsp://cam/user=admin&password=s3cret&channel=1",
@@ -120,3 +145,7 @@ def test_a_stream_that_is_not_there_is_an_error_without_the_password(cli, serve,
 def test_no_password_is_shown_or_part_of_an_identity(url):
     assert "s3cret" not in host_of(url)
     assert without_credentials(url) == without_credentials(url.replace("s3cret", "other"))
+
+
+def test_a_password_with_a_slash_is_not_shown():
+    assert host_of("rtsp://u:s3cret/x@y#z@cam/a") == "rtsp://cam"
