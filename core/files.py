@@ -42,9 +42,12 @@ def atomic_folder(path: Path) -> Iterator[Path]:
 
 
 def user_folder(kind: Literal["cache", "config"]) -> Path:
-    return (
-        Path(os.environ.get(f"XDG_{kind.upper()}_HOME") or Path.home() / f".{kind}") / "fs6d-edge"
-    )
+    """Where this user's files of a kind are kept. It may not exist, or be writable."""
+    try:
+        home = Path.home()
+    except RuntimeError:  # no HOME and no account, as in some containers
+        home = Path("/nonexistent")
+    return Path(os.environ.get(f"XDG_{kind.upper()}_HOME") or home / f".{kind}") / "fs6d-edge"
 
 
 def write_bytes(path: Path, data: bytes) -> None:

@@ -12,6 +12,7 @@ from fs6d_edge.core.detection_frame import shrink
 
 # The networks train on crops with up to this many frame pixels to each of their own.
 _MOST_SHRINK = 1.4
+_FAR_OUTSIDE_PX = 1e6
 
 
 def aim_at_box(camera: Camera, box: Array) -> CropCamera:
@@ -24,6 +25,9 @@ def take_crop(rgb: Array, camera: Camera, view: CropCamera) -> Array:
     """One remap turns the camera and undoes lens distortion. Beyond the frame it is black."""
     R = view.R_crop_camera
     x, y = camera.maps_for(R, view.as_matrix() @ R.T, (CROP_SIDE, CROP_SIDE))
+    if camera.fisheye:  # it maps rays from behind the camera to infinity
+        x = x.clip(-_FAR_OUTSIDE_PX, _FAR_OUTSIDE_PX)
+        y = y.clip(-_FAR_OUTSIDE_PX, _FAR_OUTSIDE_PX)
     m = CROP_SIDE // 2
     step = float(np.hypot(x[m, m + 1] - x[m, m], y[m, m + 1] - y[m, m]))
     if step > _MOST_SHRINK:

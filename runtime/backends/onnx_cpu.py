@@ -1,5 +1,9 @@
 """ONNX Runtime on the CPU."""
 
+import ctypes
+import os
+import sys
+import weakref
 from collections.abc import Mapping, Sequence
 from functools import cache
 from pathlib import Path
@@ -14,6 +18,17 @@ from fs6d_edge.core.threads import usable_cores
 # The networks are too small to keep more threads busy.
 _MOST_THREADS = 4
 _CPU_INFO = Path("/proc/cpuinfo")
+_open_sessions: "weakref.WeakSet[Any]" = weakref.WeakSet()
+
+
+def _keep_sessions_for_ever() -> None:
+    """A forked child has none of a session's threads, and closing it would wait for them."""
+    for session in _open_sessions:
+        ctypes.pythonapi.Py_IncRef(ctypes.py_object(session))
+
+
+if sys.platform != "win32":
+    os.register_at_fork(after_in_child=_keep_sessions_for_ever)
 
 
 def open_session(
@@ -38,13 +53,15 @@ def open_session(
         # One node left on the CPU would be slow, and no CUDA graph could record it.
         settings.add_session_config_entry("session.disable_cpu_ep_fallback", "1")
     try:
-        return onnxruntime.InferenceSession(
+        session = onnxruntime.InferenceSession(
             model, settings, [(provider, options or {})], enable_fallback=0
         )
     except Exception as error:  # ONNX Runtime's exceptions share no base class
         raise BackendError(
             f"ONNX Runtime cannot load the {name} graph on {provider}: {brief(error)}"
         ) from error
+    _open_sessions.add(session)
+    return session
 
 
 @cache
@@ -68,9 +85,8 @@ class OnnxCpuBackend:
         codebook: Mapping[str, Array],
     ) -> None:
         self.precision = precision
-        self._sessions = {
-            n: open_session(n, model, "CPUExecutionProvider") for n, model in graphs.items()
-        }
+        self._graphs = graphs
+        self._open()
         self._signatures = {
             name: ([i.name for i in session.get_inputs()], [o.name for o in session.get_outputs()])
             for name, session in self._sessions.items()
@@ -82,8 +98,17 @@ class OnnxCpuBackend:
         self, graphs: Sequence[str], feeds: Mapping[str, Array], wanted: Sequence[str]
     ) -> dict[str, Array]:
         """Of `graphs`, which may have been cut into pieces, only what `wanted` needs is run."""
+        if self._process != os.getpid():  # a forked child needs threads of its own
+            self._open()
         values = {**self._codebook, **feeds}
         return {name: self._value(name, values) for name in wanted}
+
+    def _open(self) -> None:
+        self._sessions = {
+            name: open_session(name, model, "CPUExecutionProvider")
+            for name, model in self._graphs.items()
+        }
+        self._process = os.getpid()
 
     def _value(self, name: str, values: dict[str, Array]) -> Array:
         if name not in values:

@@ -1,7 +1,9 @@
+import cv2
 import numpy as np
 import pytest
 
 from fs6d_edge import Camera
+from fs6d_edge.core.crop import CropCamera
 from fs6d_edge.runtime.cropping import aim_at_box, take_crop
 from tests.helpers import random_camera, random_ray
 
@@ -34,3 +36,15 @@ def test_a_box_outside_the_frame_gives_black():
     camera = Camera.from_field_of_view(60, 640, 480)
     view = aim_at_box(camera, np.array([900, 100, 1300, 500.0]))
     assert not take_crop(np.full((480, 640, 3), 200, np.uint8), camera, view).any()
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_crop_that_passes_behind_a_fisheye_is_black_there():
+    camera = Camera(200, 200, 320, 240, (0.01, 0, 0, 0), 640, 480, fisheye=True)
+    white = np.full((480, 640, 3), 255, np.uint8)
+    seen = []
+    for degrees in (60, *np.arange(89, 91, 0.05), 120):
+        turn = cv2.Rodrigues(np.array([0, -np.radians(degrees), 0]))[0]
+        seen.append(take_crop(white, camera, CropCamera(turn, 5)).mean())
+    assert seen[0] > 200
+    assert seen[-1] == 0
