@@ -19,6 +19,7 @@ from fs6d_edge.core.detection_frame import DetectorScale
 from fs6d_edge.core.errors import BundleError, brief
 from fs6d_edge.core.files import atomic
 from fs6d_edge.core.graphs import Bounds, bounding_sizes
+from fs6d_edge.core.names import printable_name
 from fs6d_edge.core.parts import Mesh, Part
 from fs6d_edge.core.symmetry import Symmetry
 
@@ -96,6 +97,11 @@ class Bundle:
     def size(self) -> str:
         """The name of the size that its networks are built in."""
         return self.notes["size"]
+
+    @property
+    def is_fine_tuned(self) -> bool:
+        """Whether its networks have been trained on photographs."""
+        return any(record.get("real_frames") for record in self.notes["training"])
 
     @property
     def detector_scale(self) -> DetectorScale:
@@ -184,13 +190,15 @@ def _read_member(archive: zipfile.ZipFile, name: str) -> bytes:
 
 
 def _read_part(entry: dict[str, Any]) -> Part:
-    arrays: dict[str, Any] = {
+    converted: dict[str, Any] = {
         key: np.asarray_chkfinite(entry[key], float).reshape(3) for key in _PART_ARRAYS
     }
-    if not (entry["name"].isprintable() and 0 < entry["diameter_m"] < np.inf):
+    if not (isinstance(entry["name"], str) and 0 < entry["diameter_m"] < np.inf):
         raise ValueError("an object's name or size is invalid")
-    arrays["symmetry"] = Symmetry.from_bop(entry["symmetry"])
-    return Part(**entry | arrays)
+    converted["symmetry"] = Symmetry.from_bop(entry["symmetry"])
+    # Release 0.1 stored any file's name, and what is printable depends on Python's version.
+    converted["name"] = printable_name(entry["name"])
+    return Part(**entry | converted)
 
 
 def _damaged(path: str | Path, error: Exception) -> BundleError:

@@ -12,6 +12,7 @@ import trimesh
 from PIL import Image
 
 from fs6d_edge.core.errors import InputError, brief
+from fs6d_edge.synthesis.mesh_sizes import least_triangles
 
 STEP_SUFFIXES = (".step", ".stp")
 MESH_SUFFIXES = (".ply", ".obj", ".stl", ".glb", ".gltf", *STEP_SUFFIXES)
@@ -94,8 +95,7 @@ def read_surfaces(path: Path, materials: bool = True) -> list[Any]:
     if not surfaces:
         kind = "only points" if any(len(p.vertices) for p in pieces) else "no triangles"
         raise InputError(f"Mesh {path} holds {kind}. Export it again, as a surface.")
-    if sum(len(surface.faces) for surface in surfaces) > MOST_TRIANGLES:
-        raise InputError(f"Mesh {path} has over {MOST_TRIANGLES:,} triangles. Export it coarser.")
+    _refuse_too_many(path, sum(len(surface.faces) for surface in surfaces))
     for surface in surfaces:
         vertices, faces = surface.vertices, surface.faces
         whole = vertices.shape[1:] == faces.shape[1:] == (3,) and np.abs(vertices).max() < 1e15
@@ -117,3 +117,9 @@ def _refuse_unreadable(path: Path) -> None:
         )
     if path.stat().st_size > _MOST_BYTES:
         raise InputError(f"Mesh {path} is over {_MOST_BYTES >> 30} GiB. Export it coarser.")
+    _refuse_too_many(path, least_triangles(path))
+
+
+def _refuse_too_many(path: Path, triangles: int) -> None:
+    if triangles > MOST_TRIANGLES:
+        raise InputError(f"Mesh {path} has over {MOST_TRIANGLES:,} triangles. Export it coarser.")

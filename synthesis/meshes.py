@@ -13,6 +13,7 @@ from scipy.spatial.distance import cdist
 from fs6d_edge.core.arrays import Array
 from fs6d_edge.core.errors import InputError
 from fs6d_edge.core.geometry import area_vectors, sphere_directions
+from fs6d_edge.core.names import printable_name
 from fs6d_edge.core.parts import Mesh, Part, describe_size
 from fs6d_edge.synthesis.mesh_files import STEP_SUFFIXES, read_surfaces
 from fs6d_edge.synthesis.simplify import simplified
@@ -63,7 +64,8 @@ def load_part(path: Path, units: str | None) -> tuple[Part, Mesh]:
     coloured = _has_several_colours(mesh)
     if not coloured:
         mesh = mesh.without_colours()
-    return Part(path.stem, diameter * scale, centre * scale, (high - low) * scale, coloured), mesh
+    name = printable_name(path.stem)
+    return Part(name, diameter * scale, centre * scale, (high - low) * scale, coloured), mesh
 
 
 def _has_several_colours(mesh: Mesh) -> bool:

@@ -13,6 +13,7 @@ import numpy as np
 from fs6d_edge.core.arrays import Array
 from fs6d_edge.core.bundle import MOST_OBJECTS
 from fs6d_edge.core.errors import InputError
+from fs6d_edge.core.names import printable_name
 from fs6d_edge.core.parts import Part
 from fs6d_edge.core.symmetry import Axis, Symmetry
 from fs6d_edge.synthesis.small_features import Feature, breaking_feature
@@ -88,7 +89,7 @@ def _by_name(option: str, stated: Sequence[str], names: list[str]) -> dict[str, 
     specs = {}
     for entry in stated:
         name, _, spec = entry.rpartition("=")
-        name = names[0] if not name and len(names) == 1 else name
+        name = names[0] if not name and len(names) == 1 else printable_name(name)
         if name not in names or name in specs:
             raise InputError(
                 f"{option} {entry} must name one object, once. "

@@ -52,7 +52,7 @@ def test_every_released_format_opens_whole(number, camera, clip):
         (lambda _, files: files.update({"outlines.safetensors": b"other"}), "checksum of outlines"),
         (lambda m, _: m.update(objects=m["objects"] * 999), "999 objects"),
         (lambda m, _: m.update(objects=m["objects"] * 2), "damaged"),
-        (lambda m, _: m["objects"][0].update(name="\x1b[2J"), "name or size"),
+        (lambda m, _: m["objects"][0].update(name=["a"]), "name or size"),
         (lambda m, _: m["objects"][0].update(diameter_m=float("nan")), "name or size"),
         (lambda m, _: m.update(notes={}), "damaged"),
     ],
@@ -106,3 +106,10 @@ def test_any_damage_to_the_file_is_noticed_or_harmless(tmp_path, rng):
             assert Bundle.load(tmp_path / "b.fs6d").members == whole.members
         except Fs6dError as error:
             assert "b.fs6d" in str(error)
+
+
+def test_a_stored_name_that_cannot_be_printed_opens_as_one_that_can(tmp_path):
+    def rename(manifest, _):
+        manifest["objects"][0]["name"] = "M8\u00a0Öse\x1b[2J"
+
+    assert Bundle.load(rewritten(tmp_path / "b.fs6d", rename)).parts[0].name == "M8 Öse_[2J"

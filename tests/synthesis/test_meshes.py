@@ -1,10 +1,13 @@
+from pathlib import Path
+
 import numpy as np
 import pytest
 import trimesh
 from PIL import Image
 
 from fs6d_edge import Fs6dError
-from fs6d_edge.synthesis import paper_solid
+from fs6d_edge.core.bundle import Bundle
+from fs6d_edge.synthesis import mesh_sizes, paper_solid
 from fs6d_edge.synthesis.meshes import load_part
 from fs6d_edge.synthesis.templates import render_templates
 
@@ -64,3 +67,38 @@ def test_the_demo_sheet_folds_into_the_demo_bundles_mesh(demo):
     assert np.allclose(*lengths) and solid.volume > 0
     assert (flat.min((0, 1)) > 15).all() and (paper_solid.PAGE - flat.max((0, 1)) > 15).all()
     assert np.allclose(demo.parts[0].extent_m, solid.extents)
+
+
+@pytest.mark.parametrize(
+    ("stem", "name"),
+    [("M8\u00a0nut", "M8 nut"), ("a\u200bb\tc", "a_b c"), ("Öse 歯車", "Öse 歯車")],
+)
+def test_any_file_name_gives_a_bundle_that_loads(tmp_path, stem, name):
+    trimesh.creation.box((10, 20, 30)).export(tmp_path / f"{stem}.stl")
+    part, _ = load_part(tmp_path / f"{stem}.stl", "mm")
+    Bundle([part], {"detector_focal_px": None}).save(tmp_path / "b.fs6d")
+    assert part.name == Bundle.load(tmp_path / "b.fs6d").parts[0].name == name
+
+
+def test_a_huge_stl_is_refused_from_its_header(tmp_path, monkeypatch):
+    with (tmp_path / "huge.stl").open("wb") as file:
+        file.write(b"solid".ljust(80) + (21_000_000).to_bytes(4, "little"))
+        file.truncate(84 + 50 * 21_000_000)  # sparse
+    monkeypatch.delattr(Path, "read_bytes")
+    with pytest.raises(Fs6dError, match="over 20,000,000 triangles"):
+        load_part(tmp_path / "huge.stl", "mm")
+
+
+@pytest.mark.parametrize("kind", ["stl", "stl_ascii", "ply", "obj", "glb", "gltf"])
+def test_triangles_are_counted_without_loading_them(tmp_path, monkeypatch, kind):
+    monkeypatch.setattr(mesh_sizes, "_BLOCK_BYTES", 1000 if kind == "ply" else 7)
+    path = tmp_path / f"ball.{kind.removesuffix('_ascii')}"
+    trimesh.creation.icosphere(1).export(path, file_type=kind)
+    assert mesh_sizes.least_triangles(path) == 80
+
+
+def test_each_copy_in_a_gltf_scene_counts(tmp_path):
+    scene = trimesh.Scene({"box": trimesh.creation.box()})
+    scene.graph.update("copy", geometry="box")
+    scene.export(tmp_path / "two.glb")
+    assert mesh_sizes.least_triangles(tmp_path / "two.glb") == 24
