@@ -40,6 +40,9 @@ def checked(bundle: Bundle, world: World, photographs: Photographs | None) -> Bu
     batches = islice(_inputs(bundle, world, stock, real), _BATCHES)
     cases = [torch_outputs(networks, codebook, inputs) for inputs in batches]
     ranges = {name: record_ranges(name, bundle.graph(name), cases) for name in GRAPHS}
+    if bundle.is_fine_tuned and not photographs:
+        # Its own were measured on photographs, which are not to hand, and its graphs are the same.
+        ranges = bundle.notes["activation_ranges"]
     parity = {}
     for backend in (on_cpu(bundle, "fp32"), on_cpu(bundle, "fp16")):
         errors = [max(check_parity(backend, case).values()) for case in cases]

@@ -50,7 +50,7 @@ class Start:
     def from_bundle(cls, bundle: Bundle, objects: int) -> "Start":
         """With room for more objects after the bundle's own."""
         records = bundle.notes["training"]
-        if any(record.get("real_frames") for record in records):
+        if bundle.is_fine_tuned:
             raise InputError(
                 f"{bundle.source} was fine-tuned, and training on renders would undo that. "
                 "Start from the bundle that it came from, then fine-tune again."

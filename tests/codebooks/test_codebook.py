@@ -31,10 +31,14 @@ def test_a_new_view_retrieves_a_neighbour_and_its_map(demo):
     assert (out["query_map"] * out["template_maps"][:, 0]).sum(1).mean() > 0.7
 
 
-def test_rebuilding_keeps_the_graphs_and_the_poses(cli, tmp_path, demo, camera, clip, estimator):
+def test_rebuilding_keeps_the_graphs_the_poses_and_ranges_from_photographs(
+    cli, tmp_path, demo, camera, clip, estimator
+):
+    records = [record | {"real_frames": 50} for record in demo.notes["training"]]
+    demo.with_notes(training=records).save(tmp_path / "tuned.fs6d")
     done = cli(
         "codebook",
-        demo.source,
+        "tuned.fs6d",
         "--views",
         500,
         "--dims",
@@ -46,6 +50,7 @@ def test_rebuilding_keeps_the_graphs_and_the_poses(cli, tmp_path, demo, camera, 
     assert done.stdout.splitlines()[-1].split()[:3] == ["demo", "500", "32"]
     small = Bundle.load(tmp_path / "small.fs6d")
     assert all(small.graph(name) == demo.graph(name) for name in GRAPHS)
+    assert small.notes["activation_ranges"] == demo.notes["activation_ranges"]
     (found,), (expected,) = (
         PoseEstimator(small.source, camera).estimate(clip[0]),
         estimator.estimate(clip[0]),
