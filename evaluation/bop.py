@@ -1,6 +1,7 @@
 """Datasets in BOP's layout. Its millimetres become metres here."""
 
 import json
+import math
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -8,6 +9,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
+import cv2
 import numpy as np
 
 from fs6d_edge.core.arrays import Array
@@ -24,6 +26,7 @@ from fs6d_edge.synthesis.meshes import load_part
 LEAST_VISIBLE = 0.1
 # What `fs6d-edge label` says of its own datasets.
 PROVENANCE = "labels.json"
+MODEL_FOLDERS = ("models_eval", "models", "models_cad")
 # The first says which objects each image holds, and how many. The second only lists the images.
 _TARGET_FILES = ("test_targets_bop19.json", "test_targets_bop24.json")
 
@@ -99,13 +102,25 @@ def is_on_board(dataset: Path) -> bool:
 
 def models_folder(dataset: Path) -> Path:
     """The points to score with. T-LESS has no folder called models."""
-    folders = [dataset / name for name in ("models_eval", "models", "models_cad")]
+    folders = [dataset / name for name in MODEL_FOLDERS]
     return next((folder for folder in folders if folder.is_dir()), folders[1])
 
 
 def read_models_info(folder: Path) -> dict[int, dict[str, Any]]:
-    with reading(folder / "models_info.json"):
-        return {int(key): entry for key, entry in read_json(folder / "models_info.json").items()}
+    """Each object's entry, checked in all that is used of it."""
+    path = folder / "models_info.json"
+    with reading(path):
+        info = {int(key): entry for key, entry in read_json(path).items()}
+        for bop_id, entry in info.items():
+            diameter = entry.get("diameter", 1)
+            if type(diameter) not in (int, float) or not 0 < diameter < math.inf:
+                raise ValueError(
+                    f"object {bop_id}'s diameter is {diameter!r}, not a positive number"
+                )
+            if not isinstance(entry.get("name", ""), str):
+                raise ValueError(f"object {bop_id}'s name is not text")
+            np.asarray_chkfinite(Symmetry.from_bop(entry).as_table(steps=2))
+    return info
 
 
 def model_path(folder: Path, bop_id: int) -> Path:
@@ -215,6 +230,6 @@ def reading(path: Path) -> Iterator[None]:
         yield
     except Fs6dError:
         raise
-    except (OSError, ValueError, LookupError, TypeError, AttributeError) as error:
+    except (OSError, ValueError, LookupError, TypeError, AttributeError, cv2.error) as error:
         cause = f"{error} is missing" if isinstance(error, KeyError) else brief(error)
         raise InputError(f"Cannot read {path} ({cause}). Check it against BOP's format.") from error

@@ -9,7 +9,7 @@ import numpy as np
 from fs6d_edge.core.arrays import Array
 from fs6d_edge.core.images import read_image
 from fs6d_edge.core.symmetry import Symmetry
-from fs6d_edge.evaluation.bop import Frame, model_path, models_folder, read_models_info
+from fs6d_edge.evaluation.bop import Frame, model_path, models_folder, read_models_info, reading
 from fs6d_edge.evaluation.metrics import (
     MISSED,
     TOLERANCE,
@@ -47,10 +47,10 @@ def read_model(dataset: Path, bop_id: int) -> Model:
     points = np.concatenate(
         [s.vertices for s in read_surfaces(model_path(folder, bop_id), materials=False)]
     )
-    entry = read_models_info(folder)[bop_id]
-    return Model(
-        points / 1000, entry["diameter"] / 1000, Symmetry.from_bop(entry).as_table(_SYMMETRY_STEPS)
-    )
+    with reading(folder / "models_info.json"):
+        entry = read_models_info(folder)[bop_id]
+        diameter_m = entry["diameter"] / 1000
+    return Model(points / 1000, diameter_m, Symmetry.from_bop(entry).as_table(_SYMMETRY_STEPS))
 
 
 def score(

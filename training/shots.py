@@ -6,9 +6,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from fs6d_edge.core.bundle import Bundle
 from fs6d_edge.core.errors import InputError
 from fs6d_edge.core.parts import Part
 from fs6d_edge.evaluation.bop import Frame, is_on_board, match_parts, read_split, reading
+from fs6d_edge.evaluation.same_part import require_same_parts
 
 _STRETCHES, _MOST_HELD = 4, 200
 
@@ -18,6 +20,7 @@ class Shot:
     frame: Frame
     indices: dict[int, int]  # the bundle's index for each object that its dataset labels
     on_board: bool
+    dataset: Path
 
     def __repr__(self) -> str:
         """Short, since a job's checkpoints are keyed on every shot's."""
@@ -43,7 +46,7 @@ def read_shots(
         own = [split for split in splits if (dataset / split).is_dir()] or splits[:1]
         frames = [frame for split in own for frame in read_split(dataset, split, sensor)]
         indices, on_board = match_parts(parts, dataset, frames), is_on_board(dataset)
-        shots += [shot for f in frames if (shot := Shot(f, indices, on_board)).objects]
+        shots += [shot for f in frames if (shot := Shot(f, indices, on_board, dataset)).objects]
     if unknown := [s for s in splits if not any((dataset / s).is_dir() for dataset in datasets)]:
         raise InputError(f"No dataset has the split {unknown[0]}. Check its spelling.")
     if listed is None:
@@ -55,6 +58,12 @@ def read_shots(
     if missing := ids - {shot.frame.image for shot in shots}:
         raise InputError(f"{listed} lists image {min(missing)}, which is not labelled. Remove it.")
     return [shot for shot in shots if shot.frame.image in ids]
+
+
+def require_own_parts(bundle: Bundle, shots: list[Shot]) -> None:
+    """Raise unless each dataset's models show that its labels are for the bundle's parts."""
+    for dataset, indices in {shot.dataset: shot.indices for shot in shots}.items():
+        require_same_parts(bundle, dataset, indices, needs_models=True)
 
 
 def hold_out(shots: list[Shot], share: float) -> tuple[list[Shot], list[Shot]]:

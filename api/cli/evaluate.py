@@ -65,6 +65,7 @@ def evaluate(
     from fs6d_edge.evaluation.detection_files import read_detections
     from fs6d_edge.evaluation.predict import predict
     from fs6d_edge.evaluation.results import read_results, write_results
+    from fs6d_edge.evaluation.same_part import require_same_parts
 
     frames = bop.read_split(dataset, split, sensor, targets, allow_unlabelled=not from_results)
     labelled = frames[0].labelled
@@ -80,6 +81,7 @@ def evaluate(
         loaded = Bundle.load(bundle)
         console = Console(stderr=True)
         indices = bop.match_parts(loaded.parts, dataset, frames)
+        require_same_parts(loaded, dataset, indices, needs_models=False)
         source: Any = (
             boxes if boxes in ("detector", "truth") else read_detections(Path(boxes), indices)
         )

@@ -39,9 +39,10 @@ def finetune(
     """Adapt a bundle to photographs. Run the same command again to resume after a kill."""
     common.refuse_existing(overwrite, output)
     start = Bundle.load(bundle)
-    from fs6d_edge.training.shots import hold_out, limit, read_shots
+    from fs6d_edge.training.shots import hold_out, limit, read_shots, require_own_parts
 
     labelled = read_shots(real, split or ["train"], start.parts, frames, sensor)
+    require_own_parts(start, labelled)
     train, held = hold_out(labelled, holdout)
     train = limit(train, shots)
 
@@ -61,9 +62,12 @@ def finetune(
         before, after = (held_out.score_shots(one, tests) for one in (start, tuned))
         typer.echo(f"On {len(tests)} {which} frames, before: {before}")
         typer.echo(f"On {len(tests)} {which} frames, after:  {after}")
+        if after.is_worse_than(before):
+            raise TrainingError(
+                f"Failed to learn from the photographs: {bundle} scores better ({before}), so no "
+                f"bundle was written. {_REMEDY}"
+            )
         existing = held_out.score_file(output, start, tests)
         if existing and after.is_worse_than(existing):
             raise TrainingError(f"{output} scores better ({existing}), so it stays. {_REMEDY}")
-        if after.is_worse_than(before):
-            common.say(f"Fine-tuning did not help on these frames: keep using {bundle}.")
         deliver(tuned, trials, output)

@@ -1,5 +1,6 @@
 """fs6d-edge label"""
 
+import math
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Annotated
@@ -31,6 +32,12 @@ def label(
     square_mm: Annotated[
         float, typer.Option(min=1, max=1000, help="The side of a square of the board, as printed.")
     ] = SQUARE_MM,
+    trust_board: Annotated[
+        bool,
+        typer.Option(
+            "--trust-board", help="The board and the part were measured: the bundle's depth is off."
+        ),
+    ] = False,
     object: Annotated[
         str | None, typer.Option(help="The part to label.  [default: the one in view]")
     ] = None,
@@ -44,7 +51,7 @@ def label(
     source = open_path(recording)
     height, width, _ = next(source.pictures()).rgb.shape
     camera = lenses.camera(source, (width, height))
-    from fs6d_edge.evaluation.labelling import dataset, footage, labels, review
+    from fs6d_edge.evaluation.labelling import dataset, footage, labels, review, solver
 
     def frames() -> Iterator[tuple[int, Array]]:
         return ((frame.index, frame.rgb) for frame in open_path(recording).pictures())
@@ -55,8 +62,9 @@ def label(
         dropped = ", ".join(f"{count} {cause}" for cause, count in film.dropped.items())
         common.say(f"{len(film.poses)} usable frames" + f" (dropped: {dropped})" * bool(dropped))
         pipeline = Pipeline(loaded, open_backend(loaded, backend))
+        most_shift = math.inf if trust_board else solver.MOST_SHIFT
         found = labels.label_frames(
-            pipeline, Judge(loaded), frames(), film.camera, film.poses, object
+            pipeline, Judge(loaded), frames(), film.camera, film.poses, object, most_shift
         )
         part = loaded.parts[found.index]
         dataset.write_dataset(folder, found, part, loaded.mesh(found.index), frames(), film.camera)

@@ -1,5 +1,6 @@
 """From a bundle's predictions and the camera's poses to a label for each frame."""
 
+import math
 from collections import Counter
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
@@ -26,10 +27,18 @@ class Labels:
 
 
 def label_frames(
-    pipeline: Pipeline, judge: Judge, frames: Iterable[tuple[int, Array]], camera: Camera,
-    board_poses: Mapping[int, Array], name: str | None = None,
-) -> Labels:  # fmt: skip
-    """`frames` are numbers and pixels; `board_poses` may be to any fixed frame, in metres."""
+    pipeline: Pipeline,
+    judge: Judge,
+    frames: Iterable[tuple[int, Array]],
+    camera: Camera,
+    board_poses: Mapping[int, Array],
+    name: str | None = None,
+    most_shift: float = math.inf,
+) -> Labels:
+    """`frames` are numbers and pixels; `board_poses` may be to any fixed frame, in metres.
+
+    `most_shift` is as for `solve`.
+    """
     names = [part.name for part in pipeline.parts]
     if name not in (None, *names):
         raise InputError(f"The bundle has no {name}. Give --object {' or '.join(names)}.")
@@ -49,7 +58,7 @@ def label_frames(
         if (own := [r for r in found[number] if r.estimate.index == index])
     ]
     segments = []
-    for segment in solve(sightings, part.unit_symmetry):
+    for segment in solve(sightings, part.unit_symmetry, most_shift):
         ends = zip(segment.agreeing, [*segment.agreeing[1:], segment.agreeing[-1] + 1], strict=True)
         places = [p for a, b in ends for p in range(a, b if b - a <= _LONGEST_GAP else a + 1)]
         poses = {order[p]: boards[order[p]] @ segment.T_board_object for p in places}

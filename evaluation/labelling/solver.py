@@ -4,6 +4,7 @@ Each view knows the line of sight well and the distance along it poorly, so the 
 where the lines cross.
 """
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -21,6 +22,9 @@ _ERRORS, _AGREEING = np.array([0.015, 0.15, 0.045]), 4.0
 # A network's depth errors lean one way, so they do not average out, and count for next to nothing.
 _DEPTH_WEIGHT = 1e-4
 _LEAST_AGREEMENT, _MOST_SCALE_ERROR = 0.5, 0.025
+# What a board of doubtful size may add to a label's error. A pose is right within 0.1.
+MOST_SHIFT = 0.03
+_FAR_PERCENTILE = 90
 # A move is a step in the residuals, between the views before and after it, of this many errors.
 _WINDOW, _STEP = 6, 2.0
 
@@ -87,8 +91,14 @@ class _Views:
         return float(np.degrees(np.arccos((sight @ sight.T).min().clip(-1, 1))))
 
 
-def solve(sightings: Sequence[Sighting], symmetry: Symmetry) -> list[Segment]:
-    """`sightings` are in order of time. Raises InputError if they cannot be trusted."""
+def solve(
+    sightings: Sequence[Sighting], symmetry: Symmetry, most_shift: float = math.inf
+) -> list[Segment]:
+    """`sightings` are in order of time. Raises InputError if they cannot be trusted.
+
+    Labels take their scale from the board. Where that may be misprinted, `most_shift` is how far
+    they may lie from the distance that the part's own size gives.
+    """
     if len(sightings) < LEAST_VIEWS:
         raise InputError(
             f"The part was found in {len(sightings)} usable frames, and {LEAST_VIEWS} are needed. "
@@ -111,17 +121,31 @@ def solve(sightings: Sequence[Sighting], symmetry: Symmetry) -> list[Segment]:
             f"The camera moved under {_LEAST_SPREAD_DEG:.0f}° around the part, which cannot fix "
             "its distance. Walk the camera around it."
         )
-    ratios = [
-        np.linalg.norm(views.poses[rows, :3, 3] - views.eyes[rows], axis=1)
-        / np.linalg.norm(T[:3, 3] - views.eyes[rows], axis=1)
-        for T, rows in stretches
-    ]
-    if abs((scale := float(np.median(np.concatenate(ratios)))) - 1) > _MOST_SCALE_ERROR:
-        raise InputError(
-            f"The part and the board disagree on distances by {scale - 1:+.1%}. "
-            "Measure a square of the board and give --square-mm, and check the part's size."
-        )
+    _check_scale(views, stretches, most_shift)
     return [Segment(T, views.frames[rows].tolist()) for T, rows in stretches]
+
+
+def _check_scale(views: _Views, stretches: list[tuple[Array, Array]], most_shift: float) -> None:
+    """No picture tells a misprinted board from a bundle that leans in depth, so neither is mended.
+
+    A wrong scale moves each label along its line of sight, by that share of its distance.
+    """
+    by_board = np.concatenate(
+        [np.linalg.norm(T[:3, 3] - views.eyes[rows], axis=1) for T, rows in stretches]
+    )
+    agreeing = np.concatenate([rows for _, rows in stretches])
+    by_part = np.linalg.norm(views.poses[agreeing, :3, 3] - views.eyes[agreeing], axis=1)
+    error = float(np.median(by_part / by_board)) - 1
+    shift = abs(error) * float(np.percentile(by_board, _FAR_PERCENTILE))
+    cause = (
+        f"The part and the board disagree on distances by {error:+.1%}, which would put labels "
+        f"{shift:.2f} diameter out. Measure across all of the board's squares, and give one's "
+        "side as --square-mm."
+    )
+    if abs(error) > _MOST_SCALE_ERROR:
+        raise InputError(f"{cause} Check the part's size against its mesh too.")
+    if shift > most_shift:
+        raise InputError(f"{cause} If that is right and so is the part's size, add --trust-board.")
 
 
 def _split(views: _Views, rows: Array) -> list[Array]:

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import cv2
 import numpy as np
 import pytest
@@ -5,7 +7,7 @@ import pytest
 from fs6d_edge import Fs6dError
 from fs6d_edge.core.geometry import angle_between, rigid
 from fs6d_edge.core.symmetry import Axis, Symmetry
-from fs6d_edge.evaluation.labelling.solver import Sighting, solve
+from fs6d_edge.evaluation.labelling.solver import MOST_SHIFT, Sighting, solve
 from tests.helpers import random_rotation, turned_by
 from tests.rendering.board import looking_at
 
@@ -71,3 +73,13 @@ def test_a_symmetric_parts_look_alikes_agree(rng):
 def test_views_that_cannot_be_trusted_are_refused(count, options, cause):
     with pytest.raises(Fs6dError, match=cause):
         solve(sightings(np.random.default_rng(0), [np.eye(4)] * count, **options), Symmetry())
+
+
+@pytest.mark.parametrize("printed", [0.98, 0.99, 1.01, 1.02])
+def test_a_misprinted_board_is_refused_and_a_true_one_is_not(printed):
+    true = sightings(np.random.default_rng(0), [np.eye(4)] * 60, scale=1)
+    boards = [rigid(s.T_camera_board[:3, :3], s.T_camera_board[:3, 3] / printed) for s in true]
+    misled = [replace(s, T_camera_board=T) for s, T in zip(true, boards, strict=True)]
+    with pytest.raises(Fs6dError, match=r"--square-mm.*--trust-board"):
+        solve(misled, Symmetry(), MOST_SHIFT)
+    assert_near(solve(true, Symmetry(), MOST_SHIFT)[0].T_board_object, np.eye(4))

@@ -43,16 +43,20 @@ def write_dataset(folder, backgrounds, frames, seed=0, mesh=None, copies=1, info
         cv2.imwrite(str(scene / f"rgb/{index:06d}.jpg"), bgr)
         labels[index] = [label(T) for T in poses]
         boxes[index] = [{"bbox_obj": box(transform_points(hull, T))} for T in poses]
-    (folder / "models").mkdir(exist_ok=True)
+    for name in ("models", "models_eval"):
+        (folder / name).mkdir(exist_ok=True)
+    trimesh.Trimesh(mesh.vertices * 1000, mesh.faces).export(folder / "models/obj_000001.ply")
     corners = np.arange(len(points) // 3 * 3).reshape(-1, 3)
-    trimesh.Trimesh(points * 1000, corners).export(folder / "models/obj_000001.ply")
+    trimesh.Trimesh(points * 1000, corners).export(folder / "models_eval/obj_000001.ply")
     (fx, _, cx), (_, fy, cy), _ = K.tolist()
     camera = {"fx": fx, "fy": fy, "cx": cx, "cy": cy, "width": SIZE[0], "height": SIZE[1]}
+    models_info = {1: {"diameter": diameter * 1000, **(info or {})}}
     for path, content in {
         scene / "scene_gt.json": labels,
         scene / "scene_gt_info.json": boxes,
         scene / "scene_camera.json": {index: {"cam_K": K.ravel().tolist()} for index in labels},
-        folder / "models/models_info.json": {1: {"diameter": diameter * 1000, **(info or {})}},
+        folder / "models/models_info.json": models_info,
+        folder / "models_eval/models_info.json": models_info,
         folder / "camera.json": camera,
     }.items():
         path.write_text(json.dumps(content))

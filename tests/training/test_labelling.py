@@ -2,19 +2,21 @@
 
 import json
 import shutil
+from pathlib import Path
 
 import cv2
 import numpy as np
 import pytest
 
-from fs6d_edge import PoseEstimator
+from fs6d_edge import Fs6dError, PoseEstimator
+from fs6d_edge.cli.finetune import finetune
 from fs6d_edge.core.bundle import Bundle
 from fs6d_edge.core.images import read_image
 from fs6d_edge.evaluation.bop import read_split
 from fs6d_edge.evaluation.labelling.footage import survey
 from fs6d_edge.runtime.sources.base import Frame, Source
 from fs6d_edge.synthesis import paper_solid
-from fs6d_edge.training import photographs
+from fs6d_edge.training import finetuning, photographs
 from fs6d_edge.training.held_out import Score, spoilt
 from fs6d_edge.training.shots import hold_out, limit, read_shots
 from fs6d_edge.training.subjects import subjects_of
@@ -53,7 +55,8 @@ def test_a_film_is_labelled_and_then_trains_all_but_the_rotation_branch(
     y, x = np.nonzero(mask)
     assert np.allclose([x.min(), y.min(), x.max() + 1, y.max() + 1], frames[0].truths[0].box)
     assert json.loads((tmp_path / "set/labels.json").read_text())["labels"] == "model-labelled"
-    assert "already exists" in cli("label", demo.source, folder, "-o", "set", status=1).stderr
+    again = cli("label", demo.source, folder / "clip.avi", "-o", "set", status=1)
+    assert "already exists" in again.stderr
 
     options = ["--real", "set", "--real", demo_dataset, "--split", "train", "--split", "test"]
     done = cli(
@@ -66,7 +69,9 @@ def test_a_film_is_labelled_and_then_trains_all_but_the_rotation_branch(
         0.1,
         "-o",
         "tuned.fs6d",
-        prelude=FEW_TRIALS,
+        # Whether six seconds of training help is chance.
+        prelude=FEW_TRIALS + "\nimport fs6d_edge.training.held_out as h"
+        "\nh.Score.is_worse_than = lambda *_: False",
     )
 
     tuned = Bundle.load(tmp_path / "tuned.fs6d")
@@ -91,26 +96,29 @@ def test_blurred_and_duplicate_frames_are_dropped_and_the_lens_is_found():
     assert found.camera.fx == pytest.approx(LENS.fx, rel=0.005)
 
 
-def test_a_board_printed_too_small_is_refused_and_nothing_is_written(cli, tmp_path, film, demo):
-    options = ["--intrinsics", film[0] / "camera.yaml", "--square-mm", 26.5, "-o", "set"]
+def test_a_board_printed_2_percent_small_is_refused_and_nothing_is_written(
+    cli, tmp_path, film, demo
+):
+    options = ["--intrinsics", film[0] / "camera.yaml", "--square-mm", 25.5, "-o", "set"]
     assert (
         "--square-mm" in cli("label", demo.source, film[0] / "clip.avi", *options, status=1).stderr
     )
     assert not list(tmp_path.iterdir())
 
 
-def test_a_better_bundle_is_not_overwritten(cli, tmp_path, demo, demo_dataset):
-    shutil.copy(demo.source, tmp_path / "b.fs6d")
-    # The bundle comes back from training with outlines that are too small.
-    ruin = (
-        "from fs6d_edge.training import finetuning as f\n"
-        "shrunk = lambda a: a | {'points': a['points'] * 0.9}\n"
-        "f.finetune = lambda b, *_: (b.with_arrays('outlines',"
-        " shrunk(b.arrays('outlines'))), [])"
-    )
-    options = ["--real", demo_dataset, "--split", "test", "-o", "b.fs6d", "--overwrite"]
-    assert "scores better" in cli("finetune", "b.fs6d", *options, prelude=ruin, status=1).stderr
-    assert Bundle.load(tmp_path / "b.fs6d").members == demo.members
+def test_a_worse_bundle_is_never_written(tmp_path, monkeypatch, demo, demo_dataset):
+    outlines = demo.arrays("outlines")
+    ruined = demo.with_arrays("outlines", outlines | {"points": outlines["points"] * 0.9})
+    monkeypatch.setattr(finetuning, "finetune", lambda *_: (ruined, []))
+    good = Path(shutil.copy(demo.source, tmp_path / "good.fs6d"))
+    with pytest.raises(Fs6dError, match=r"good.fs6d scores better.*no bundle was written"):
+        finetune(good, [demo_dataset], tmp_path / "new.fs6d", ["test"])
+    assert not (tmp_path / "new.fs6d").exists()
+
+    ruined.save(tmp_path / "ruined.fs6d")
+    with pytest.raises(Fs6dError, match=r"good.fs6d scores better.*so it stays"):
+        finetune(tmp_path / "ruined.fs6d", [demo_dataset], good, ["test"], overwrite=True)
+    assert Bundle.load(good).members == demo.members
     assert Score(0.9, 0.06).is_worse_than(Score(0.9, 0.05)) and not Score(1, 0.06).is_worse_than(
         Score(0.9, 0.05)
     )
