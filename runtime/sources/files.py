@@ -33,8 +33,8 @@ def open_path(path: Path) -> Source:
     if is_cut_short(path):
         raise InputError(f"{path} is damaged: its end is missing. Copy or record it again.")
     codec = (round(capture.get(cv2.CAP_PROP_FOURCC)) & 0xFFFFFFFF).to_bytes(4, "little")
-    frames = _read(capture, str(path), _LEAST_SHARE_OF_A_WHOLE_FILE)
-    return Source(str(path), unstretched(frames, path, codec), frame_rate(capture))
+    video = _read(capture, str(path), _LEAST_SHARE_OF_A_WHOLE_FILE)
+    return Source(str(path), unstretched(video, path, codec), frame_rate(capture))
 
 
 def open_video(capture: cv2.VideoCapture, name: str) -> Source:
