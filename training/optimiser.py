@@ -5,54 +5,47 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from fs6d_edge.training.hardware import has_bf16
+from fs6d_edge.training.muon import Muon
+
+# Narrower kernels, such as the first and the last, are left to AdamW.
+_LEAST_MUON_CHANNELS = 48
+_MOST_GRADIENT_NORM = 5.0
 
 
 class Optimiser:
+    """Steps all of a model's trained weights at one rate."""
+
     def __init__(self, model: nn.Module, rate: float) -> None:
-        trained = [p for p in model.parameters() if p.requires_grad]
-        kernels = [m.weight for m in model.modules() if isinstance(m, nn.Conv2d)]
-        inner = [k for k in kernels if k.requires_grad and min(k.shape[:2]) >= 48]
-        self._kernels = inner if has_bf16() else []  # Muon always computes in bf16
-        self._rate, self._trained = rate, trained
-        others = [p for p in trained if not any(p is k for k in self._kernels)]
-        # Muon takes matrices. These share their memory with the kernels.
-        self._matrices = [_as_matrix(k.data) for k in self._kernels]
+        self._rate = rate
+        self._trained = [weight for weight in model.parameters() if weight.requires_grad]
+        kernels = [layer.weight for layer in model.modules() if _is_inner_convolution(layer)]
+        others = [weight for weight in self._trained if not any(weight is k for k in kernels)]
         self._optimisers: list[torch.optim.Optimizer] = [
             torch.optim.AdamW(others, rate, betas=(0.9, 0.99), weight_decay=0.02, fused=True)
         ]
-        if self._matrices:
-            muon = torch.optim.Muon(
-                self._matrices,
-                rate,
-                weight_decay=0.05,
-                momentum=0.9,
-                ns_steps=4,
-                adjust_lr_fn="match_rms_adamw",
-            )
-            self._optimisers.append(muon)
+        if kernels:
+            self._optimisers.append(Muon(kernels, rate))
 
     def step(self, loss: Tensor, rate_share: float) -> None:
         """Descend `loss` at a share of the full rate."""
         loss.backward()
-        nn.utils.clip_grad_norm_(self._trained, 5.0)
-        for matrix, kernel in zip(self._matrices, self._kernels, strict=True):
-            assert kernel.grad is not None
-            matrix.grad = _as_matrix(kernel.grad)
+        nn.utils.clip_grad_norm_(self._trained, _MOST_GRADIENT_NORM)
         for optimiser in self._optimisers:
             optimiser.param_groups[0]["lr"] = self._rate * rate_share
             optimiser.step()
-        for parameter in self._trained:
-            parameter.grad = None
+            optimiser.zero_grad()
 
     def state_dict(self) -> list[dict[str, Any]]:
+        """The optimisers' memories, for a checkpoint."""
         return [optimiser.state_dict() for optimiser in self._optimisers]
 
     def load_state_dict(self, states: list[dict[str, Any]]) -> None:
+        """Go on from a checkpoint's memories."""
         for optimiser, state in zip(self._optimisers, states, strict=True):
             optimiser.load_state_dict(state)
 
 
-def _as_matrix(kernel: Tensor) -> Tensor:
-    """A view, which exists because the model is channels-last."""
-    return kernel.permute(0, 2, 3, 1).view(len(kernel), -1)
+def _is_inner_convolution(layer: nn.Module) -> bool:
+    if not isinstance(layer, nn.Conv2d):
+        return False
+    return layer.weight.requires_grad and min(layer.weight.shape[:2]) >= _LEAST_MUON_CHANNELS
