@@ -10,7 +10,7 @@ from functools import cached_property
 import numpy as np
 
 from fs6d_edge.core.arrays import Array
-from fs6d_edge.core.geometry import rigid, transform
+from fs6d_edge.core.geometry import area_vectors, rigid, transform
 from fs6d_edge.core.symmetry import Symmetry
 
 
@@ -40,6 +40,12 @@ class Mesh:
     def without_colours(self) -> "Mesh":
         """The same triangles, white."""
         return Mesh.plain(self.vertices, self.faces)
+
+    def random_points(self, rng: np.random.Generator, count: int) -> tuple[Array, Array]:
+        """Points spread evenly over the surface: each one's face, and its corners' weights."""
+        areas = np.linalg.norm(area_vectors(self.vertices[self.faces].astype(float)), axis=1)
+        faces = rng.choice(len(areas), count, p=areas / areas.sum())
+        return faces, rng.dirichlet(np.ones(3), count)
 
     def albedo(self, faces: Array, weights: Array) -> Array:
         """The (n, 3) colours, up to 255, at points given by a face and its corners' weights."""

@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 
 from fs6d_edge.core.camera import Camera
-from fs6d_edge.core.geometry import area_vectors, rigid
+from fs6d_edge.core.geometry import rigid
 from fs6d_edge.evaluation.metrics import MISSED, Errors, Model, pose_errors
 from fs6d_edge.runtime.detection import LEAST_SCORE
 from fs6d_edge.runtime.estimate import Estimate
@@ -18,6 +18,7 @@ from fs6d_edge.synthesis.world import World
 
 _SHAPE = (480, 640)
 _EMPTY_SHARE = 0.2
+_MODEL_POINTS = 1500
 
 
 @dataclass(frozen=True)
@@ -103,8 +104,7 @@ def _judge(estimate: Estimate, scene: Scene, model: Model) -> Attempt:
 
 def unit_model(subject: Subject) -> Model:
     """Points spread over the surface, since a CAD mesh has vertices only at its edges."""
-    rng, corners = np.random.default_rng(0), subject.mesh.vertices[subject.mesh.faces].astype(float)
-    areas = np.linalg.norm(area_vectors(corners), axis=1)
-    chosen = corners[rng.choice(len(areas), 1500, p=areas / areas.sum())]
-    points = (rng.dirichlet(np.ones(3), len(chosen))[..., None] * chosen).sum(1)
+    mesh = subject.mesh
+    faces, weights = mesh.random_points(np.random.default_rng(0), _MODEL_POINTS)
+    points = (weights[..., None] * mesh.vertices[mesh.faces[faces]]).sum(1)
     return Model(points, 1.0, subject.part.unit_symmetries)

@@ -8,6 +8,7 @@ from fs6d_edge.synthesis.tracing.chance import (
     gaussian,
     happens,
     log_uniform,
+    mostly_small,
     normal_vector,
     pick,
     tint,
@@ -46,6 +47,9 @@ _ROLL_RAD = 0.2
 # Crops with another tile's part pasted before their own, and crops at the edge of the frame.
 _PASTED_SHARE = 0.2
 _AT_EDGE_SHARE = 0.06
+# Crops far out of focus or badly shaken, on which the maps learn to say how unsure they are.
+_BLURRED_SHARE = 0.025
+_MOST_BLUR_PX = 7.0
 
 
 @wp.struct
@@ -158,6 +162,9 @@ def _frame(
     strength = wp.where(is_photograph, 0.6, 1.0)
     brightness = mean_value(tiles.pictures, row)
     settings = draw_settings(state, CROP_SIDE, resolution, brightness, strength)
+    if happens(state, _BLURRED_SHARE):
+        blur = wp.vec2(mostly_small(state, _MOST_BLUR_PX), mostly_small(state, _MOST_BLUR_PX))
+        settings.blur += (blur + wp.vec2(1.0)) * wp.min(resolution, 1.0)
     if happens(state, _AT_EDGE_SHARE):
         settings.frame_edge = _draw_frame_edge(state)
     cameras[index] = settings

@@ -13,7 +13,7 @@ from fs6d_edge.synthesis.tracing.chance import (
     tint,
     uniform,
 )
-from fs6d_edge.synthesis.tracing.library import METAL, OWN_COLOURS, Library
+from fs6d_edge.synthesis.tracing.library import ANY_PRINT, METAL, OWN_COLOURS, Library
 
 # A coloured part is now and then repainted, so that its shape is learnt too.
 _REPAINTED_SHARE = 0.04
@@ -77,7 +77,9 @@ def _bare_metal(state: wp.ref[wp.uint32], paint: Finish) -> Finish:
 def draw_finish(state: wp.ref[wp.uint32], library: Library, shape: int) -> Finish:
     finish = _worn_paint(state, library)
     own = library.shapes[shape]
-    if shape >= library.parts:
+    if own.finish == ANY_PRINT:
+        finish.printed = wp.where(happens(state, 0.75), 1.0, 0.0)
+    elif shape >= library.parts and shape < library.parts + library.clutter:
         kind = uniform(state, 0.0, 1.0)
         if kind < 0.28:
             finish.printed = 1.0

@@ -27,6 +27,8 @@ _TILT_RAD = 0.3
 _HEAP_SHARE = 0.15
 # Tiles that have clutter in place of their part.
 _ABSENT_SHARE = 0.05
+# Tiles of a printed part that have one of its impostors instead.
+_IMPOSTOR_SHARE = 0.1
 _LEAST_VISIBLE = 0.25
 
 
@@ -78,7 +80,7 @@ def _draw_part(state: wp.ref[wp.uint32], library: Library) -> int:
 
 @wp.func
 def _draw_clutter(state: wp.ref[wp.uint32], library: Library) -> int:
-    return library.parts + pick(state, library.shapes.shape[0] - library.parts)
+    return library.parts + pick(state, library.clutter)
 
 
 @wp.func
@@ -199,6 +201,9 @@ def lay_out_tiles(
     shape = theme.part
     if happens(state, _ABSENT_SHARE):
         shape = _draw_clutter(state, library)
+    own = library.shapes[theme.part]
+    if own.impostors > 0 and happens(state, _IMPOSTOR_SHARE):
+        shape = own.first_impostor + pick(state, own.impostors)
     first = on_floor(state, library, shape, 1.0, theme.standing)
     if not theme.standing and happens(state, 0.25):
         first.centre = first.centre + UP * uniform(state, 0.0, 0.8)

@@ -13,20 +13,28 @@ from fs6d_edge.core.geometry import area_vectors, sphere_directions
 from fs6d_edge.core.parts import Mesh
 from fs6d_edge.synthesis.backdrops import photo_backdrops, procedural_backdrop
 from fs6d_edge.synthesis.clutter import random_solid
+from fs6d_edge.synthesis.impostors import flat_print, is_printed, reprinted
 from fs6d_edge.synthesis.rasteriser import corner_normals
 from fs6d_edge.synthesis.subject import Subject
 from fs6d_edge.synthesis.tracing.maths import dehomogenise
 
-# How a shape may look: in its own colours, in any paint or metal, or in metal alone.
+# How a shape may look: in its own colours, in any paint or metal, in metal alone, or in any print.
 OWN_COLOURS = 0
 ANY_FINISH = 1
 METAL = 2
+ANY_PRINT = 3
 HULL_POINTS = 96
 RESTS = 16
 # About three texels to a pixel of a crop, which is what four rays can average.
 _TEXTURE_SIDE = 512
 _COLOUR_SAMPLES = 256
 _DRAWS = 4096
+# The impostors of each printed part.
+_BLANKS = 4
+_REPRINTS = 3
+_SHEETS = 8
+# A sheet is framed, and lies on the floor, as if it were this slab about its middle.
+_SLAB = np.array([0.4, 0.4, 0.02], np.float32)
 
 
 @wp.struct
@@ -42,6 +50,8 @@ class Shape:
     near: float  # the working range, in diameters
     far: float
     up: wp.vec3  # zero if no side is usually up
+    first_impostor: int  # of the shapes that look like this part, and are not it
+    impostors: int
 
 
 @wp.struct
@@ -53,7 +63,8 @@ class Corner:
 
 @wp.struct
 class Library:
-    parts: int  # the first shapes; the others are clutter
+    parts: int  # the first shapes
+    clutter: int  # the next ones; the rest are impostors
     draws: wp.array[int]  # each part's index, as often as it is to be drawn
     shapes: wp.array[Shape]
     hulls: wp.array2d[wp.vec3]  # each shape's furthest points in HULL_POINTS directions
@@ -100,16 +111,25 @@ class Stock:
             self.prints += photo_backdrops(backgrounds, rng, variety)
         meshes = [subject.mesh for subject in subjects]
         meshes += [random_solid(rng) for _ in range(variety // 2)]
-        self._trees = [self._tree(mesh) for mesh in meshes]
-        shapes = _shapes(meshes, self._trees)
+        self._trees: list[wp.Mesh] = []
+        shapes = [self._shape(mesh) for mesh in meshes]
         for shape, subject, samples in zip(shapes, subjects, colours, strict=False):
             _describe_part(shape, subject, samples)
+            impostors = _impostors(subject, rng)
+            shape.first_impostor = len(shapes)
+            shape.impostors = len(impostors)
+            meshes += impostors
+            shapes += [self._impostor(mesh, shape) for mesh in impostors]
+        first_faces = np.cumsum([0, *(len(mesh.faces) for mesh in meshes)])
+        for shape, first_face in zip(shapes, first_faces, strict=False):
+            shape.first_face = int(first_face)
 
         weights = np.cumsum([subject.weight for subject in subjects])
         hulls = np.stack([_hull_points(mesh) for mesh in meshes])
         face_textures, textures = _textures(meshes)
         library = self.library = Library()
         library.parts = len(subjects)
+        library.clutter = variety // 2
         evenly = (np.arange(_DRAWS) + 0.5) / _DRAWS * weights[-1]
         library.draws = self.array(weights.searchsorted(evenly), int)
         library.shapes = self.array(shapes, Shape)
@@ -129,25 +149,38 @@ class Stock:
         """Run `kernel` on the device, once for each index of `shape`."""
         wp.launch(kernel, shape, arguments, device=self.device)
 
-    def _tree(self, mesh: Mesh) -> wp.Mesh:
+    def _shape(self, mesh: Mesh) -> Shape:
         points = self.array(mesh.vertices, wp.vec3)
         indices = self.array(mesh.faces.ravel(), wp.int32)
-        return wp.Mesh(points, indices, bvh_constructor="sah", bvh_leaf_size=2)
-
-
-def _shapes(meshes: list[Mesh], trees: list[wp.Mesh]) -> list[Shape]:
-    shapes = []
-    first_face = 0
-    for mesh, tree in zip(meshes, trees, strict=True):
+        self._trees.append(wp.Mesh(points, indices, bvh_constructor="sah", bvh_leaf_size=2))
         shape = Shape()
-        shape.mesh = tree.id
-        shape.first_face = first_face
+        shape.mesh = self._trees[-1].id
         shape.radius = float(np.linalg.norm(mesh.vertices, axis=1).max()) + 1e-3
         shape.finish = ANY_FINISH
         shape.mean_colour = wp.vec3(1.0)
-        shapes.append(shape)
-        first_face += len(mesh.faces)
-    return shapes
+        return shape
+
+    def _impostor(self, mesh: Mesh, part: Shape) -> Shape:
+        shape = self._shape(mesh)
+        shape.finish = OWN_COLOURS if len(mesh.textures) else ANY_PRINT
+        shape.mean_colour = part.mean_colour
+        shape.up = wp.vec3(0.0, 0.0, 1.0) if _is_sheet(mesh) else part.up
+        return shape
+
+
+def _impostors(subject: Subject, rng: np.random.Generator) -> list[Mesh]:
+    mesh = subject.mesh
+    if not is_printed(mesh):
+        return []
+    blanks = [mesh.without_colours()] * _BLANKS
+    reprints = [reprinted(mesh, rng) for _ in range(_REPRINTS)]
+    sheets = [flat_print(mesh, rng) for _ in range(_SHEETS)]
+    return blanks + reprints + sheets
+
+
+def _is_sheet(mesh: Mesh) -> bool:
+    """Nothing else reaches a whole diameter from its centre."""
+    return bool(np.abs(mesh.vertices).max() > 1)
 
 
 def _describe_part(shape: Shape, subject: Subject, colours: Array) -> None:
@@ -163,14 +196,13 @@ def _describe_part(shape: Shape, subject: Subject, colours: Array) -> None:
 
 def _surface_colours(mesh: Mesh, rng: np.random.Generator) -> Array:
     """The colours, from 0 to 1, of random points on the surface."""
-    areas = np.linalg.norm(area_vectors(mesh.vertices[mesh.faces].astype(float)), axis=1)
-    faces = rng.choice(len(areas), _COLOUR_SAMPLES, p=areas / areas.sum())
-    weights = rng.dirichlet(np.ones(3), _COLOUR_SAMPLES)
-    return mesh.albedo(faces, weights) / 255
+    return mesh.albedo(*mesh.random_points(rng, _COLOUR_SAMPLES)) / 255
 
 
 def _hull_points(mesh: Mesh) -> Array:
     directions = sphere_directions(HULL_POINTS).astype(np.float32)
+    if _is_sheet(mesh):
+        return np.sign(directions) * _SLAB
     return mesh.vertices[(directions @ mesh.vertices.T).argmax(1)]
 
 
@@ -194,10 +226,14 @@ def _textures(meshes: list[Mesh]) -> tuple[Array, list[Array]]:
     size = (_TEXTURE_SIDE, _TEXTURE_SIDE)
     textures = [np.zeros((*size, 3), np.uint8)]
     indices = []
+    # A part's impostors share its textures.
+    firsts: dict[int, int] = {}
     for mesh in meshes:
+        if id(mesh.textures) not in firsts:
+            firsts[id(mesh.textures)] = len(textures)
+            textures += [cv2.resize(t, size, interpolation=cv2.INTER_AREA) for t in mesh.textures]
         own = mesh.face_texture.astype(np.int32)
-        indices.append(np.where(own < 0, -1, own + len(textures)))
-        textures += [cv2.resize(t, size, interpolation=cv2.INTER_AREA) for t in mesh.textures]
+        indices.append(np.where(own < 0, -1, own + firsts[id(mesh.textures)]))
     return np.concatenate(indices), textures
 
 

@@ -1,0 +1,61 @@
+"""What a printed part could be mistaken for: its shape with another print, and its print flat."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from fs6d_edge.core.arrays import Array
+from fs6d_edge.core.geometry import area_vectors
+from fs6d_edge.core.parts import Mesh
+
+# The spread of a surface's colours, from 0 to 1. A scan of a plain part varies by less.
+_LEAST_CONTRAST = 0.15
+_SAMPLES = 256
+# In diameters: wide enough that a crop shows none of its edges.
+_SHEET_SIDE = 4.0
+# A box around one face of the print makes that face fill the crop.
+_MOST_ENLARGEMENT = 2.5
+_SQUARE = np.array([[-0.5, -0.5], [0.5, -0.5], [0.5, 0.5], [-0.5, 0.5]])
+
+
+def is_printed(mesh: Mesh) -> bool:
+    """Whether the part has a texture with marks that tell it from others of its shape."""
+    if not len(mesh.textures):
+        return False
+    colours = mesh.albedo(*mesh.random_points(np.random.default_rng(0), _SAMPLES)) / 255
+    return bool(colours.std(0).max() > _LEAST_CONTRAST)
+
+
+def reprinted(mesh: Mesh, rng: np.random.Generator) -> Mesh:
+    """The same shape, with its own colours and marks in other places."""
+    angle = rng.uniform(0.5, 2 * np.pi - 0.5)
+    turn = np.array([[np.cos(angle), np.sin(angle)], [-np.sin(angle), np.cos(angle)]])
+    uv = mesh.uv @ turn * rng.uniform(1, 2) + rng.random(2)
+    return replace(mesh, uv=uv.astype(np.float32))
+
+
+def flat_print(mesh: Mesh, rng: np.random.Generator) -> Mesh:
+    """A sheet in the plane z = 0, with a random point of the print in its middle."""
+    faces, weights = mesh.random_points(rng, _SAMPLES)
+    chosen = int(np.argmax(mesh.face_texture[faces] >= 0))
+    centre_uv = weights[chosen] @ mesh.uv[mesh.faces[faces[chosen]]]
+    corners = _SQUARE * _SHEET_SIDE
+    enlargement = rng.uniform(1, _MOST_ENLARGEMENT)
+    sheet = Mesh.plain(np.pad(corners, ((0, 0), (0, 1))), np.array([[0, 1, 2], [0, 2, 3]]))
+    return replace(
+        sheet,
+        uv=(centre_uv + corners * _uv_per_diameter(mesh) / enlargement).astype(np.float32),
+        face_texture=np.full(2, mesh.face_texture[faces[chosen]], np.int16),
+        textures=mesh.textures,
+    )
+
+
+def _uv_per_diameter(mesh: Mesh) -> Array:
+    """How fast u and v each change along the surface: the median over its textured faces."""
+    faces = mesh.faces[mesh.face_texture >= 0]
+    corners = mesh.vertices[faces].astype(float)
+    has_area = np.linalg.norm(area_vectors(corners), axis=1) > 0
+    edges = (corners[:, 1:] - corners[:, :1])[has_area]
+    uv_edges = (mesh.uv[faces[:, 1:]] - mesh.uv[faces[:, :1]])[has_area]
+    gradients = np.linalg.pinv(edges) @ uv_edges
+    return np.median(np.linalg.norm(gradients, axis=1), axis=0)
