@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from functools import cached_property
 from pathlib import Path
 
 import cv2
@@ -16,7 +17,8 @@ from fs6d_edge.core.image_headers import JPEG_START, stated_size
 IMAGE_SUFFIXES = (".png", ".jpg", ".jpeg", ".bmp", ".tif", ".tiff", ".webp", ".ppm", ".pgm")
 # Industrial cameras save 10, 12 or 14 bits in 16.
 _BIT_DEPTHS = (8, 10, 12, 14, 16)
-_LEAST_SIDE, MOST_PIXELS = 32, 100_000_000
+_LEAST_SIDE = 32
+MOST_PIXELS = 100_000_000
 
 
 def as_frame(pixels: Array) -> Array:
@@ -51,22 +53,31 @@ def read_image(path: Path) -> Array:
 
 def read_images(paths: list[Path]) -> Iterator[Array]:
     """As `read_image`, for one camera's frames: 16-bit ones all come down by the same factor."""
-    bits = None
-    for number, path in enumerate(paths):
+    return map(ImageReader(paths).read, paths)
+
+
+class ImageReader:
+    """Reads one camera's images, in any order. Those of 16 bits all come down by one factor."""
+
+    def __init__(self, examples: list[Path]) -> None:
+        """The brightest pixel of the `examples` sets the factor. Anything brighter saturates."""
+        self._examples = examples
+
+    def read(self, path: Path) -> Array:
+        """As `read_image`. The examples are read only once an image has 16 bits."""
         bgr = _read_as_saved(path)
         if bgr.dtype == np.uint16:
-            bits = bits or _bits_in_use(bgr, paths[number + 1 :])
-            bgr = (bgr >> (bits - 8)).astype(np.uint8)
-        yield cv2.cvtColor(bgr, cv2.COLOR_BGR2RGB)
+            bgr = np.minimum(bgr >> (self._bits_in_use - 8), 255).astype(np.uint8)
+        return cv2.cvtColor(bgr, cv2.COLOR_BGR2RGB)
 
-
-def _bits_in_use(first: Array, others: list[Path]) -> int:
-    brightest = int(first.max())
-    for path in others:
-        if brightest.bit_length() > _BIT_DEPTHS[-2]:
-            break
-        brightest = max(brightest, int(_read_as_saved(path).max()))
-    return next(bits for bits in _BIT_DEPTHS if brightest.bit_length() <= bits)
+    @cached_property
+    def _bits_in_use(self) -> int:
+        brightest = 0
+        for path in self._examples:
+            brightest = max(brightest, int(_read_as_saved(path).max()))
+            if brightest.bit_length() > _BIT_DEPTHS[-2]:
+                break
+        return next(bits for bits in _BIT_DEPTHS if brightest.bit_length() <= bits)
 
 
 def _read_as_saved(path: Path) -> Array:

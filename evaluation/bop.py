@@ -5,7 +5,7 @@ import math
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -16,7 +16,7 @@ from fs6d_edge.core.arrays import Array
 from fs6d_edge.core.camera import Camera
 from fs6d_edge.core.errors import Fs6dError, InputError, brief
 from fs6d_edge.core.geometry import rigid
-from fs6d_edge.core.images import list_images
+from fs6d_edge.core.images import ImageReader, list_images
 from fs6d_edge.core.parts import Mesh, Part
 from fs6d_edge.core.symmetry import Symmetry
 from fs6d_edge.evaluation.bop_layout import Scene, find_scenes, no_labels
@@ -29,6 +29,8 @@ PROVENANCE = "labels.json"
 MODEL_FOLDERS = ("models_eval", "models", "models_cad")
 # The first says which objects each image holds, and how many. The second only lists the images.
 _TARGET_FILES = ("test_targets_bop19.json", "test_targets_bop24.json")
+# So many of a split's images, spread evenly, set the factor that brings 16 bits down to 8.
+_BIT_DEPTH_EXAMPLES = 200
 
 
 @dataclass(frozen=True)
@@ -48,6 +50,11 @@ class Frame:
     truths: list[Truth]
     targets: dict[int, int]  # how many instances of each object are to be found
     labelled: bool = True
+    reader: ImageReader | None = field(default=None, compare=False, repr=False)  # its split's
+
+    def read(self) -> Array:
+        """Its RGB pixels. A split's 16-bit images all come down to 8 bits by one factor."""
+        return (self.reader or ImageReader([self.path])).read(self.path)
 
     @property
     def is_counted(self) -> bool:
@@ -69,6 +76,9 @@ def read_split(
     frames = [frame for scene in scenes for frame in _read_scene(scene)]
     if not frames:
         raise no_labels(dataset, split)
+    step = math.ceil(len(frames) / _BIT_DEPTH_EXAMPLES)
+    reader = ImageReader([frame.path for frame in frames[::step]])
+    frames = [replace(frame, reader=reader) for frame in frames]
     if targets_file is None and split.startswith("test"):
         published = (dataset / name for name in _TARGET_FILES)
         targets_file = next((path for path in published if path.exists()), None)

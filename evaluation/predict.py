@@ -6,7 +6,6 @@ from typing import Literal
 
 from fs6d_edge.core.arrays import Array
 from fs6d_edge.core.errors import InputError
-from fs6d_edge.core.images import read_image
 from fs6d_edge.evaluation.bop import LEAST_VISIBLE, Frame
 from fs6d_edge.evaluation.detection_files import Boxes
 from fs6d_edge.evaluation.results import Result
@@ -39,7 +38,8 @@ def best_estimates(
 ) -> Iterator[tuple[Frame, int, Rated, float]]:  # fmt: skip
     """With each one's frame, BOP id, and the seconds that the frame took."""
     for frame in frames:
-        rgb, start = read_image(frame.path), time.perf_counter()
+        rgb = frame.read()
+        start = time.perf_counter()
         detections = _boxes(pipeline, rgb, frame, indices, boxes)
         rated = judge.best(pipeline.locate(rgb, frame.camera, detections), 0)
         seconds = time.perf_counter() - start

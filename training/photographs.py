@@ -11,7 +11,6 @@ from fs6d_edge.core.crop import PADDING, CropCamera
 from fs6d_edge.core.detection_frame import DetectorScale, shrink
 from fs6d_edge.core.errors import InputError
 from fs6d_edge.core.geometry import dehomogenise, look_along
-from fs6d_edge.core.images import read_image
 from fs6d_edge.synthesis.bank import silhouette_rim
 from fs6d_edge.synthesis.rasteriser import Rasteriser
 from fs6d_edge.synthesis.subject import Subject
@@ -109,7 +108,7 @@ class Photographs:
             self._load(self.shots[rng.integers(len(self.shots))])
 
     def _load(self, shot: Shot) -> None:
-        rgb = read_image(shot.frame.path)
+        rgb = shot.frame.read()
         camera = shot.frame.camera
         instances = self._instances(shot)
         for instance in instances:
