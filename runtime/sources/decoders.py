@@ -1,6 +1,6 @@
 """From what an FFmpeg capture has grabbed to pixels that can be trusted."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 
 import cv2
 
@@ -9,6 +9,15 @@ from fs6d_edge.core.images import decode_image
 
 # Gives the BGR pixels of the frame that was grabbed last, or None if it is damaged.
 Decoder = Callable[[], Array | None]
+# A frame's time on the stream's clock, or 0 if it has none, and its decoder.
+Grabbed = tuple[float, Decoder]
+
+
+def grabbed_frames(capture: cv2.VideoCapture, name: str) -> Iterator[Grabbed]:
+    """Each frame, until one cannot be grabbed."""
+    decode = decoder_for(capture, name)
+    while capture.grab():
+        yield capture.get(cv2.CAP_PROP_POS_MSEC) / 1000, decode
 
 
 def decoder_for(capture: cv2.VideoCapture, name: str) -> Decoder:

@@ -9,6 +9,7 @@ import cv2
 from fs6d_edge.core.errors import InputError
 from fs6d_edge.core.images import IMAGE_SUFFIXES, list_images, read_images
 from fs6d_edge.runtime.sources.base import USUAL_FPS, Frame, Source
+from fs6d_edge.runtime.sources.codecs import codec_of
 from fs6d_edge.runtime.sources.coded_sizes import unstretched
 from fs6d_edge.runtime.sources.containers import is_cut_short
 from fs6d_edge.runtime.sources.decoders import decoder_for
@@ -21,9 +22,13 @@ def open_path(path: Path) -> Source:
     """An image, a folder of images or a video."""
     if path.is_dir() or path.suffix.lower() in IMAGE_SUFFIXES:
         paths = list_images(path) if path.is_dir() else [path]
-        frames = (Frame(index, None, rgb) for index, rgb in enumerate(read_images(paths)))
-        return Source(str(path), frames, consecutive=False)
-    capture = cv2.VideoCapture(str(path.resolve()), cv2.CAP_FFMPEG)
+        stills = (Frame(index, None, rgb) for index, rgb in enumerate(read_images(paths)))
+        return Source(str(path), stills, consecutive=False)
+
+    def open_file() -> cv2.VideoCapture:
+        return cv2.VideoCapture(str(path.resolve()), cv2.CAP_FFMPEG)
+
+    capture = open_file()
     if not capture.isOpened():
         raise InputError(
             f"{path} is damaged, or not a video or an image. Save it again as MP4, PNG or JPEG."
@@ -32,9 +37,9 @@ def open_path(path: Path) -> Source:
         return open_video(capture, str(path))
     if is_cut_short(path):
         raise InputError(f"{path} is damaged: its end is missing. Copy or record it again.")
-    codec = (round(capture.get(cv2.CAP_PROP_FOURCC)) & 0xFFFFFFFF).to_bytes(4, "little")
     video = _read(capture, str(path), _LEAST_SHARE_OF_A_WHOLE_FILE)
-    return Source(str(path), unstretched(video, path, codec), frame_rate(capture))
+    frames = unstretched(video, str(path), codec_of(capture), open_file)
+    return Source(str(path), frames, frame_rate(capture))
 
 
 def open_video(capture: cv2.VideoCapture, name: str) -> Source:

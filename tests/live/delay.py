@@ -1,6 +1,10 @@
-"""Delay from capture to pose, from a stream faster than the pipeline: python -m tests.live.delay"""
+"""Delay from capture to pose, from a stream faster than the pipeline.
+
+python -m tests.live.delay [http|rtsp [FPS]]
+"""
 
 import statistics
+import sys
 import tempfile
 import time
 from pathlib import Path
@@ -10,12 +14,15 @@ from tests.helpers import CLIP, INTRINSICS
 from tests.live.servers import Run, Server
 
 if __name__ == "__main__":
+    kind = sys.argv[1] if sys.argv[1:] else "http"
+    fps = int(sys.argv[2]) if sys.argv[2:] else 120
     with tempfile.TemporaryDirectory() as name:
-        (server := Server("http", Path(name), fps=120)).start(
+        (server := Server(kind, Path(name), fps=fps)).start(
             next(open_source(str(CLIP)).pictures()).rgb
         )
         run = Run(Path(name), "--camera", server.url, "--intrinsics", INTRINSICS, "--no-track")
-        time.sleep(6)
+        run.wait_for(lambda line: line["poses"])
+        time.sleep(5)
         run.stop()
         server.kill()
     lines = run.lines[10:]

@@ -59,6 +59,53 @@ Gst.ElementFactory.make("x264enc")
 print("ready", flush=True)
 GLib.MainLoop().run()
 """
+RESHAPING = """
+import os, signal, sys, threading, gi
+from http.server import BaseHTTPRequestHandler, HTTPServer
+gi.require_version("GstRtspServer", "1.0")
+from gi.repository import GLib, Gst, GstRtspServer
+Gst.init(None)
+port, picture, fps, kind, codec = sys.argv[1:]
+encoder = {
+    "h264": "x264enc tune=zerolatency speed-preset=ultrafast key-int-max=5 ! h264parse",
+    "h265": "x265enc tune=zerolatency speed-preset=ultrafast key-int-max=5 ! h265parse",
+    "reordered": "x264enc speed-preset=superfast key-int-max=9 bframes=2 b-adapt=false "
+    "rc-lookahead=0 threads=1 ! h264parse",
+}[codec]
+source = (
+    f"videotestsrc is-live=true pattern=snow ! capsfilter name=shape "
+    f"caps=video/x-raw,format=I420,width=160,height=96,framerate={fps}/1 ! {encoder}"
+)
+pipelines = []
+def reshape():
+    "Only the connections that are open change, so a client that reconnects does not see it."
+    caps = Gst.Caps.from_string(f"video/x-raw,format=I420,width=128,height=144,framerate={fps}/1")
+    for pipeline in pipelines:
+        pipeline.get_by_name("shape").set_property("caps", caps)
+    return True
+class Handler(BaseHTTPRequestHandler):
+    def do_GET(self):
+        self.send_response(200)
+        self.end_headers()
+        sink = f"fdsink sync=false fd={os.dup(self.connection.fileno())}"
+        pipelines.append(Gst.parse_launch(f"{source} ! mpegtsmux ! {sink}"))
+        pipelines[-1].set_state(Gst.State.PLAYING)
+        self.rfile.read()
+if kind == "http":
+    server = HTTPServer(("127.0.0.1", int(port)), Handler)
+    threading.Thread(target=server.serve_forever, daemon=True).start()
+else:
+    server, media = GstRtspServer.RTSPServer(), GstRtspServer.RTSPMediaFactory()
+    server.set_address("127.0.0.1")
+    server.set_service(port)
+    media.set_launch(f"{source} ! rtp{'h265' if codec == 'h265' else 'h264'}pay name=pay0")
+    media.connect("media-configure", lambda _, one: pipelines.append(one.get_element()))
+    server.get_mount_points().add_factory("/live", media)
+    server.attach(None)
+GLib.unix_signal_add(GLib.PRIORITY_DEFAULT, signal.SIGUSR1, reshape)
+print("ready", flush=True)
+GLib.MainLoop().run()
+"""
 SYSTEM_PYTHON = "/usr/bin/python3"  # Debian's GStreamer bindings are for this one
 
 
@@ -69,7 +116,9 @@ def free_port():
 
 
 class Server:
-    def __init__(self, kind, folder, fps=15, frozen=False):
+    def __init__(self, kind, folder, fps=15, frozen=False, codec=None):
+        """With a `codec`, it serves noise that can be told to `reshape`."""
+        self.codec = codec
         self.frozen = frozen
         self.kind, self.port, self.picture, self.fps = kind, free_port(), folder / "live.jpg", fps
         self.url, self.process = f"{kind}://robot:s3cret@127.0.0.1:{self.port}/live", None
@@ -78,12 +127,19 @@ class Server:
         """Whether it started."""
         write_image(self.picture, rgb)
         python, program = (sys.executable, MJPEG) if self.kind == "http" else (SYSTEM_PYTHON, RTSP)
+        options = [str(self.frozen)]
+        if self.codec:
+            python = SYSTEM_PYTHON
+            program = RESHAPING
+            options = [self.kind, self.codec]
         if not Path(python).exists():
             return False
-        command = [python, "-c", program, str(self.port), self.picture, str(self.fps)]
-        command.append(str(self.frozen))
+        command = [python, "-c", program, str(self.port), self.picture, str(self.fps), *options]
         self.process = subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL)
         return self.process.stdout.readline() == b"ready\n"
+
+    def reshape(self):
+        self.process.send_signal(signal.SIGUSR1)
 
     def stall(self, stalled):
         self.process.send_signal(signal.SIGSTOP if stalled else signal.SIGCONT)
