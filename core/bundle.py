@@ -104,6 +104,11 @@ class Bundle:
         return any(record.get("real_frames") for record in self.notes["training"])
 
     @property
+    def sigma_gains(self) -> list[list[float]]:
+        """For each object, what its errors on photographs are to those expected without any."""
+        return self.notes.get("sigma_gains") or [[1.0, 1.0, 1.0]] * len(self.parts)
+
+    @property
     def detector_scale(self) -> DetectorScale:
         return DetectorScale(self.notes["detector_focal_px"])
 

@@ -1,6 +1,6 @@
 """From the evidence for a pose to the probability that it is right, and its expected error."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -42,7 +42,8 @@ class Rated:
     estimate: Estimate
     presence: float  # the probability that the object is there, roughly as placed
     confidence: float
-    sigma: Array
+    sigma: Array  # on renders
+    sigma_gains: Sequence[float]  # from there to the photographs that it was fine-tuned on
 
 
 class Judge:
@@ -50,11 +51,14 @@ class Judge:
         self.detected, self.tracked = (
             Calibration(**bundle.arrays(f"calibration/{kind}")) for kind in ("detected", "tracked")
         )
+        self._sigma_gains = bundle.sigma_gains
 
     def rate(self, estimate: Estimate) -> Rated:
         calibration = self.tracked if estimate.unrefined is None else self.detected
         presence, precise = calibration.chances(estimate.evidence).tolist()
-        return Rated(estimate, presence, presence * precise, calibration.sigma(estimate.evidence))
+        sigma = calibration.sigma(estimate.evidence)
+        gains = self._sigma_gains[estimate.index]
+        return Rated(estimate, presence, presence * precise, sigma, gains)
 
     def best(self, estimates: Iterable[Estimate], least_confidence: float) -> list[Rated]:
         rated = (self.rate(estimate) for estimate in estimates)

@@ -1,8 +1,6 @@
 """What users get: poses in metres, each with a confidence."""
 
-import math
-from dataclasses import dataclass, field
-from typing import NamedTuple
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -10,17 +8,7 @@ from fs6d_edge.core.arrays import Array
 from fs6d_edge.core.camera import Camera
 from fs6d_edge.core.parts import Part
 from fs6d_edge.runtime.confidence import Rated
-
-# Renders have an exact camera. A real one's calibration is out by about this much.
-_CALIBRATION_PX = 1.0
-
-
-class Sigma(NamedTuple):
-    """The error that about two poses in three stay within."""
-
-    sideways_m: float
-    depth_m: float
-    angle_deg: float
+from fs6d_edge.runtime.sigma import Sigma, real_sigma, widened
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,12 +23,24 @@ class Pose:
 
 
 def as_pose(rated: Rated, parts: list[Part], camera: Camera, refined: bool = True) -> Pose:
-    estimate, part = rated.estimate, parts[rated.estimate.index]
-    P = estimate.P if refined or estimate.unrefined is None else estimate.unrefined
-    sideways, depth, angle = rated.sigma.tolist()
-    sideways = math.hypot(sideways, _CALIBRATION_PX * P[2, 3] / camera.fx)
-    sigma = Sigma(sideways * part.diameter_m, depth * part.diameter_m, math.degrees(angle))
+    """Without `refined`, the pose is the two branches' own, and its sigma is wider for that."""
+    estimate = rated.estimate
+    part = parts[estimate.index]
+    distance = estimate.P[2, 3]
+    sigma = real_sigma(rated.sigma, rated.sigma_gains, distance, part.diameter_m, camera.fx)
     outline = camera.project(estimate.outline)
     box = np.concatenate([outline.min(0), outline.max(0)])
-    T = part.from_unit_pose(P[:, :3], P[:, 3])
-    return Pose(part.name, rated.confidence, T, sigma, box, outline)
+    T = part.from_unit_pose(estimate.P[:, :3], estimate.P[:, 3])
+    pose = Pose(part.name, rated.confidence, T, sigma, box, outline)
+    if refined or estimate.unrefined is None:
+        return pose
+    return moved(
+        pose, part, part.from_unit_pose(estimate.unrefined[:, :3], estimate.unrefined[:, 3])
+    )
+
+
+def moved(pose: Pose, part: Part, T_camera_object: Array) -> Pose:
+    """`pose`, reported somewhere else than it was measured, with a sigma that allows for that."""
+    measured = part.symmetry.nearest(pose.T_camera_object, T_camera_object[:3, :3])
+    sigma = widened(pose.sigma, measured, T_camera_object, part.centre_m)
+    return replace(pose, T_camera_object=T_camera_object, sigma=sigma)

@@ -1,12 +1,10 @@
 """Optional smoothing of tracked poses."""
 
-from dataclasses import replace
-
 import cv2
 
 from fs6d_edge.core.arrays import Array
 from fs6d_edge.core.parts import Part
-from fs6d_edge.runtime.poses import Pose
+from fs6d_edge.runtime.poses import Pose, moved
 
 
 class Smoother:
@@ -26,5 +24,5 @@ class Smoother:
             R = cv2.Rodrigues(cv2.Rodrigues(R @ R_last.T)[0] * self._gain)[0] @ R_last
             self._last[pose.track] = R, t_last + (t - t_last) * self._gain
             T = part.from_unit_pose(*self._last[pose.track])
-            smoothed.append(replace(pose, T_camera_object=T))
+            smoothed.append(moved(pose, part, T))
         return smoothed

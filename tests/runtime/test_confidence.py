@@ -5,7 +5,7 @@ from fs6d_edge.runtime.estimate import LOG_DISTANCE
 
 
 def test_unseen_evidence_never_raises_confidence(demo, rng):
-    for calibration in vars(Judge(demo)).values():
+    for calibration in (Judge(demo).detected, Judge(demo).tracked):
         wild = calibration.bounds.mean(0) + rng.normal(0, 3, (200, calibration.bounds.shape[1]))
         tame = wild.clip(*calibration.bounds)
         assert (calibration.chances(wild) <= calibration.chances(tame) + 1e-12).all()

@@ -1,0 +1,71 @@
+"""Scaling a bundle's sigma to the errors that it makes on labelled photographs."""
+
+import numpy as np
+
+from fs6d_edge.core.arrays import Array
+from fs6d_edge.core.bundle import Bundle
+from fs6d_edge.evaluation.metrics import Model, pose_errors
+from fs6d_edge.evaluation.predict import best_estimates
+from fs6d_edge.evaluation.trials import unit_model
+from fs6d_edge.export.precision import on_cpu
+from fs6d_edge.runtime.confidence import LEAST_CONFIDENCE, Judge
+from fs6d_edge.runtime.pipeline import Pipeline
+from fs6d_edge.runtime.poses import as_pose
+from fs6d_edge.synthesis.subject import Subject
+from fs6d_edge.training.shots import Shot
+from fs6d_edge.training.subjects import subjects_of
+
+_COVERED_PERCENT = 68
+# With few photographs the gains stay near one, as if so many more had agreed with it.
+_PRIOR_POSES = 4
+# Labels that the bundle made itself can agree with it far better than the truth does.
+_LEAST_GAIN = 0.3
+
+
+def with_fitted_sigma(bundle: Bundle, shots: list[Shot]) -> Bundle:
+    """Each object in `shots` gets a gain on each axis, so that sigma covers 68% of its errors."""
+    ratios = _errors_in_sigmas(bundle, shots)
+    gains = [
+        (np.array(old) * _gain(ratios.get(index, []))).tolist()
+        for index, old in enumerate(bundle.sigma_gains)
+    ]
+    return bundle.with_notes(sigma_gains=gains)
+
+
+def _gain(ratios: list[Array]) -> Array:
+    if not ratios:
+        return np.ones(3)
+    measured = np.maximum(np.percentile(ratios, _COVERED_PERCENT, axis=0), _LEAST_GAIN)
+    return measured ** (len(ratios) / (len(ratios) + _PRIOR_POSES))
+
+
+def _errors_in_sigmas(bundle: Bundle, shots: list[Shot]) -> dict[int, list[Array]]:
+    """For each object, the sideways, depth and angle errors of its reported poses."""
+    pipeline = Pipeline(bundle, on_cpu(bundle, "fp32"))
+    judge = Judge(bundle)
+    models = [_metric_model(subject) for subject in subjects_of(bundle)]
+    ratios: dict[int, list[Array]] = {}
+    for shot in shots:
+        for frame, bop_id, rated, _ in best_estimates(pipeline, judge, [shot.frame], shot.indices):
+            if rated.confidence < LEAST_CONFIDENCE:
+                continue
+            index = rated.estimate.index
+            pose = as_pose(rated, bundle.parts, frame.camera)
+            options = (
+                pose_errors(
+                    pose.T_camera_object, true.T_camera_object, models[index], frame.camera.K
+                )
+                for true in frame.truths
+                if true.bop_id == bop_id
+            )
+            errors = min(options, key=lambda option: option.add)
+            made = np.array([errors.sideways, abs(errors.depth), errors.rotation_deg])
+            ratios.setdefault(index, []).append(made / pose.sigma)
+    return ratios
+
+
+def _metric_model(subject: Subject) -> Model:
+    """In the mesh file's frame, in metres."""
+    part = subject.part
+    points = unit_model(subject).points * part.diameter_m + part.centre_m
+    return Model(points, part.diameter_m, part.symmetry.as_table())
