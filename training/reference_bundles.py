@@ -2,37 +2,41 @@
 
 import json
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 
 import typer
 
 from fs6d_edge.core.bundle import Bundle
-from fs6d_edge.export.graph_modules import NETWORKS
 from fs6d_edge.export.onnx_export import stored_weights
 from fs6d_edge.export.reference import blank_network
 from fs6d_edge.training.assembly import finish, with_networks
 from fs6d_edge.training.job import Trained
 from fs6d_edge.training.loop import console
-from fs6d_edge.training.start import BASE_WEIGHTS
+from fs6d_edge.training.shots import limit, read_shots
+from fs6d_edge.training.sigma_fit import with_fitted_sigma
 from fs6d_edge.training.subjects import bundle_of, load_subjects
-from fs6d_edge.training.weight_files import read_weights, write_weights
+from fs6d_edge.training.weight_files import read_network, write_weights
+
+_SIGMA_FRAMES = 100
 
 app = typer.Typer(pretty_exceptions_enable=False)
 
 
 @app.command()
-def assemble(weights: Path, data: Path, output: Path) -> None:
-    """Build every bundle in WEIGHTS/bundles.json. One with a base changes only what it lists."""
-    built: dict[str, Bundle] = {}
-    for name, recipe in json.loads((weights / "bundles.json").read_bytes()).items():
-        if "base" in recipe:
-            base = built[recipe["base"]]
-        else:
-            subjects = load_subjects([data / recipe["models"]], None, **recipe["options"])
-            base = bundle_of(subjects, recipe["size"])
-        networks = {n: _read(base, weights / name / f"{n}.safetensors") for n in recipe["networks"]}
-        built[name] = finish(with_networks(base, networks))[0]
-        built[name].save(output / f"{name}.fs6d")
+def assemble(
+    weights: Path,
+    data: Path,
+    output: Path,
+    names: Annotated[list[str] | None, typer.Argument()] = None,
+) -> None:
+    """Build the bundles in WEIGHTS/bundles.json, or only NAMES."""
+    recipes = json.loads((weights / "bundles.json").read_bytes())
+    for name in names or recipes:
+        bundle, _ = finish(_unfinished(recipes, name, weights, data))
+        if "photographs" in recipes[name]:
+            shots = read_shots([data / recipes[name]["photographs"]], ["train"], bundle.parts)
+            bundle = with_fitted_sigma(bundle, limit(shots, _SIGMA_FRAMES))
+        bundle.save(output / f"{name}.fs6d")
         console.print(f"Wrote {output / name}.fs6d")
 
 
@@ -42,18 +46,22 @@ def extract(bundle: Path, folder: Path, networks: list[str]) -> None:
     loaded = Bundle.load(bundle)
     for name in networks:
         state = stored_weights(loaded, name, blank_network(loaded, name))
-        write_weights(folder / f"{name}.safetensors", state, _record(loaded, name))
-
-
-@app.command()
-def make_base(bundle: Path, folder: Path = BASE_WEIGHTS) -> None:
-    """Save a small bundle's networks as the base weights, with their shared encoder once."""
-    loaded = Bundle.load(bundle)
-    for name in NETWORKS:
-        state = stored_weights(loaded, name, blank_network(loaded, name))
-        if name == "rotation":
+        if name == "rotation" and not loaded.is_fine_tuned:
+            # Its encoder is the translation network's, and is stored there.
             state = {key: value for key, value in state.items() if not key.startswith("encoder.")}
         write_weights(folder / f"{name}.safetensors", state, _record(loaded, name))
+
+
+def _unfinished(recipes: dict[str, Any], name: str, weights: Path, data: Path) -> Bundle:
+    """A recipe with a base changes only the networks that it lists."""
+    recipe = recipes[name]
+    if "base" in recipe:
+        base = _unfinished(recipes, recipe["base"], weights, data)
+    else:
+        subjects = load_subjects([data / recipe["models"]], None, **recipe["options"])
+        base = bundle_of(subjects, recipe["size"])
+    networks = {network: _read(base, weights / name, network) for network in recipe["networks"]}
+    return with_networks(base, networks)
 
 
 def _record(bundle: Bundle, name: str) -> dict[str, Any]:
@@ -64,9 +72,9 @@ def _record(bundle: Bundle, name: str) -> dict[str, Any]:
     return last | {key: round(sum(run[key] for run in runs), 1) for key in ("minutes", "samples")}
 
 
-def _read(bundle: Bundle, path: Path) -> Trained:
-    net = blank_network(bundle, path.stem)
-    state, record = read_weights(path)
+def _read(bundle: Bundle, folder: Path, name: str) -> Trained:
+    net = blank_network(bundle, name)
+    state, record = read_network(folder, name)
     net.load_state_dict(state)
     return Trained(net, record)
 

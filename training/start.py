@@ -15,7 +15,7 @@ from fs6d_edge.networks.detector import Detector, build_detector
 from fs6d_edge.networks.rotation import RotationNet
 from fs6d_edge.networks.sizes import SIZES, Size
 from fs6d_edge.networks.translation import TranslationNet
-from fs6d_edge.training.weight_files import read_weights
+from fs6d_edge.training.weight_files import read_network
 
 BASE_WEIGHTS = Path(__file__).parent / "base"
 BASE_SIZE = "small"
@@ -35,15 +35,10 @@ class Start:
     def from_base(cls, objects: int) -> "Start":
         """The small size, from the weights in the package."""
         size = SIZES[BASE_SIZE]
-        translation, heads, detector = (
-            read_weights(BASE_WEIGHTS / f"{name}.safetensors")[0]
-            for name in ("translation", "rotation", "detector")
-        )
-        encoder = {key: value for key, value in translation.items() if key.startswith("encoder.")}
         return cls(
-            _grown(translation, TranslationNet(objects, size)),
-            _grown(heads | encoder, RotationNet(size)),
-            _grown(detector, build_detector(objects, size)),
+            _grown(read_network(BASE_WEIGHTS, "translation")[0], TranslationNet(objects, size)),
+            _grown(read_network(BASE_WEIGHTS, "rotation")[0], RotationNet(size)),
+            _grown(read_network(BASE_WEIGHTS, "detector")[0], build_detector(objects, size)),
         )
 
     @classmethod

@@ -20,3 +20,13 @@ def write_weights(path: Path, state: Mapping[str, Tensor], record: dict[str, Any
 def read_weights(path: Path) -> tuple[dict[str, Tensor], dict[str, Any]]:
     with safe_open(path, "pt") as file:
         return load_file(path), json.loads(file.metadata()["record"])
+
+
+def read_network(folder: Path, name: str) -> tuple[dict[str, Tensor], dict[str, Any]]:
+    """A rotation network that was stored without its encoder gets the translation network's."""
+    state, record = read_weights(folder / f"{name}.safetensors")
+    if name == "rotation":
+        translation, _ = read_weights(folder / "translation.safetensors")
+        shared = {key: value for key, value in translation.items() if key.startswith("encoder.")}
+        state = shared | state
+    return state, record
