@@ -34,12 +34,12 @@ def reprinted(mesh: Mesh, rng: np.random.Generator) -> Mesh:
     return replace(mesh, uv=uv.astype(np.float32))
 
 
-def flat_print(mesh: Mesh, rng: np.random.Generator) -> Mesh:
+def flat_print(mesh: Mesh, rng: np.random.Generator, side: float = _SHEET_SIDE) -> Mesh:
     """A sheet in the plane z = 0, with a random point of the print in its middle."""
     faces, weights = mesh.random_points(rng, _SAMPLES)
     chosen = int(np.argmax(mesh.face_texture[faces] >= 0))
     centre_uv = weights[chosen] @ mesh.uv[mesh.faces[faces[chosen]]]
-    corners = _SQUARE * _SHEET_SIDE
+    corners = _SQUARE * side
     enlargement = rng.uniform(1, _MOST_ENLARGEMENT)
     sheet = Mesh.plain(np.pad(corners, ((0, 0), (0, 1))), np.array([[0, 1, 2], [0, 2, 3]]))
     return replace(

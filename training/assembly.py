@@ -1,5 +1,6 @@
 """From trained networks to a finished bundle: graphs, codebook, checks and calibration."""
 
+from dataclasses import asdict
 from typing import get_args
 
 import numpy as np
@@ -10,13 +11,10 @@ from fs6d_edge.core.arrays import Array
 from fs6d_edge.core.bundle import Bundle
 from fs6d_edge.core.geometry import look_along
 from fs6d_edge.core.graphs import Form
-from fs6d_edge.evaluation.self_test import compare, summarise
-from fs6d_edge.evaluation.trials import (
-    Trial,
-    random_frames,
-    run_tracking_trials,
-    run_trials,
-)
+from fs6d_edge.evaluation.agreement import compare_precisions
+from fs6d_edge.evaluation.self_test import INSTANCES, SelfTest, run_self_test
+from fs6d_edge.evaluation.trial_frames import calibration_world, hard_frames, ordinary_frames
+from fs6d_edge.evaluation.trials import run_tracking_trials, run_trials
 from fs6d_edge.export.onnx_export import export_network
 from fs6d_edge.export.precision import on_cpu
 from fs6d_edge.export.reference import load_network
@@ -25,7 +23,6 @@ from fs6d_edge.runtime.estimate import DETECTED_FEATURES, FIT_FEATURES
 from fs6d_edge.runtime.pipeline import Pipeline
 from fs6d_edge.synthesis.subject import Subject
 from fs6d_edge.synthesis.templates import TEMPLATE_DISTANCE, render_template
-from fs6d_edge.synthesis.world import World
 from fs6d_edge.training.calibration import calibrate
 from fs6d_edge.training.encoding import as_encoder
 from fs6d_edge.training.graph_checks import checked
@@ -65,24 +62,32 @@ def with_codebook(
 
 def finish(
     bundle: Bundle, photographs: Photographs | None = None, frames: int = TRIAL_FRAMES
-) -> tuple[Bundle, list[Trial]]:
-    """Check the graphs, then calibrate and test on renders that training has not seen."""
+) -> tuple[Bundle, SelfTest]:
+    """Check the graphs, calibrate on so many renders that training has not seen, and self-test."""
     console.print("Checking the graphs against PyTorch, and calibrating confidence")
     tune_process()
     subjects = subjects_of(bundle)
-    world = World(subjects, max(40, frames // len(subjects)), seed=1)
+    world = calibration_world(subjects, frames)
     bundle = checked(bundle, world, photographs)
-    pipeline, scenes = Pipeline(bundle, on_cpu(bundle, "fp32")), random_frames(world, frames)
-    trials = run_trials(pipeline, subjects, scenes)
-    tracked = run_tracking_trials(pipeline, subjects, trials)
-    bundle = bundle.with_arrays("calibration/detected", vars(calibrate(trials, DETECTED_FEATURES)))
+    pipeline = Pipeline(bundle, on_cpu(bundle, "fp32"))
+    ordinary = run_trials(pipeline, subjects, ordinary_frames(world, frames))
+    detected = ordinary + run_trials(pipeline, subjects, hard_frames(world, frames))
+    tracked = run_tracking_trials(pipeline, subjects, detected)
+    bundle = bundle.with_arrays(
+        "calibration/detected", vars(calibrate(detected, DETECTED_FEATURES))
+    )
     bundle = bundle.with_arrays("calibration/tracked", vars(calibrate(tracked, FIT_FEATURES)))
-    few, int8 = round(frames * _INT8_SHARE), {}
+
+    few = ordinary[: round(frames * _INT8_SHARE)]
+    int8_check = {}
     for form in get_args(Form):
         quantised = Pipeline(bundle, on_cpu(bundle, "int8", form))
-        int8[form] = compare(trials[:few], run_trials(quantised, subjects, scenes[:few]))
-    summary = summarise(trials, subjects, Judge(bundle))
-    return bundle.with_notes(self_test=summary, int8_check=int8), trials
+        again = run_trials(quantised, subjects, [trial.scene for trial in few])
+        int8_check[form] = compare_precisions(few, again)
+
+    console.print("Testing on fresh renders")
+    test = run_self_test(pipeline, Judge(bundle), subjects, INSTANCES * frames // TRIAL_FRAMES)
+    return bundle.with_notes(self_test=asdict(test.record), int8_check=int8_check), test
 
 
 def _portrait(subject: Subject) -> Array:

@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import cast
 
 from fs6d_edge.core.bundle import Bundle
-from fs6d_edge.evaluation.trials import Trial
+from fs6d_edge.evaluation.self_test import SelfTest
 from fs6d_edge.export.reference import load_network
 from fs6d_edge.networks.detector import Detector
 from fs6d_edge.networks.translation import TranslationNet
@@ -26,7 +26,7 @@ _POSE_PACE = 0.4
 
 def finetune(
     bundle: Bundle, shots: list[Shot], minutes: float, folder: Path, backgrounds: Path | None = None
-) -> tuple[Bundle, list[Trial]] | None:
+) -> tuple[Bundle, SelfTest] | None:
     """The finished bundle and its self-test or, under torchrun, None in all but one process."""
     subjects = subjects_of(bundle)
     photographs = Photographs(shots, subjects, bundle.detector_scale)

@@ -9,7 +9,7 @@ from torch import nn
 from fs6d_edge.core.arrays import Array
 from fs6d_edge.core.bundle import Bundle
 from fs6d_edge.core.graphs import GRAPHS, MASK, MOST_CROPS
-from fs6d_edge.evaluation.trials import random_frame
+from fs6d_edge.evaluation.trial_frames import random_frame
 from fs6d_edge.export.graph_modules import NETWORKS
 from fs6d_edge.export.parity import check_parity
 from fs6d_edge.export.precision import on_cpu

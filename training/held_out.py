@@ -1,6 +1,5 @@
-"""A bundle's score on the frames that fine-tuning held out."""
+"""Whether fine-tuning helped: on the frames that it held out, and for the parts that had none."""
 
-import itertools
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -8,51 +7,44 @@ import numpy as np
 
 from fs6d_edge.core.bundle import Bundle
 from fs6d_edge.core.errors import BundleError
-from fs6d_edge.core.geometry import rigid
-from fs6d_edge.evaluation.metrics import TOLERANCE, pose_errors
-from fs6d_edge.evaluation.predict import best_estimates
-from fs6d_edge.evaluation.trials import unit_model
+from fs6d_edge.evaluation import scoring
+from fs6d_edge.evaluation.predict import predict
+from fs6d_edge.evaluation.self_test import SelfTest, run_self_test
 from fs6d_edge.export.precision import on_cpu
 from fs6d_edge.runtime.confidence import Judge
 from fs6d_edge.runtime.pipeline import Pipeline
 from fs6d_edge.training.shots import Shot
 from fs6d_edge.training.subjects import subjects_of
 
-_MISS = 2 * TOLERANCE  # what a missed or wild pose counts for in the mean
 _MOST_SPOILT = 0.05
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, order=True)
 class Score:
-    right: float  # the share of targets
-    error: float  # mean ADD(-S), in diameters
+    """Two of `fs6d-edge eval`'s figures, from 0 to 1. The second settles a tie in the first."""
+
+    add: float
+    auc_10cm: float
 
     def __str__(self) -> str:
-        return f"ADD(-S) {self.right:.1%}, mean error {self.error:.3f} diameter"
-
-    def is_worse_than(self, other: "Score") -> bool:
-        return (-self.right, self.error) > (-other.right, other.error)
+        return f"ADD(-S) {self.add:.1%}, AUC to 10 cm {self.auc_10cm:.1%}"
 
 
 def score_shots(bundle: Bundle, shots: list[Shot]) -> Score:
-    pipeline, judge = Pipeline(bundle, on_cpu(bundle, "fp32")), Judge(bundle)
-    models, errors = [unit_model(subject) for subject in subjects_of(bundle)], list[float]()
+    """The mean over the objects of each dataset."""
+    pipeline = Pipeline(bundle, on_cpu(bundle, "fp32"))
+    judge = Judge(bundle)
+    summaries: list[scoring.Summary] = []
+    # Splits may number their scenes alike, so each is scored apart.
+    splits: dict[Path, list[Shot]] = {}
     for shot in shots:
-        frame, part_of = shot.frame, {i: bundle.parts[n] for i, n in shot.indices.items()}
-        found = []
-        for _, bop_id, rated, _ in best_estimates(pipeline, judge, [frame], shot.indices):
-            P, model = rated.estimate.P, models[rated.estimate.index]
-            truths = (t.T_camera_object for t in frame.truths if t.bop_id == bop_id)
-            poses = (rigid(*part_of[bop_id].as_unit_pose(T)) for T in truths)
-            found.append(
-                min(
-                    pose_errors(rigid(P[:, :3], P[:, 3]), T, model, frame.camera.K).add
-                    for T in poses
-                )
-            )
-        targets = sum(count for bop_id, count in frame.targets.items() if bop_id in part_of)
-        errors += itertools.islice(itertools.chain(found, itertools.repeat(_MISS)), targets)
-    return Score(float(np.less(errors, TOLERANCE).mean()), float(np.minimum(errors, _MISS).mean()))
+        splits.setdefault(shot.frame.path.parents[2], []).append(shot)
+    for own in splits.values():
+        frames = [shot.frame for shot in own]
+        results = predict(pipeline, judge, frames, own[0].indices)
+        summaries += scoring.score(own[0].dataset, frames, results, list(own[0].indices)).values()
+    overall = scoring.overall(summaries)
+    return Score(overall.add, overall.auc_10cm)
 
 
 def score_file(path: Path, like: Bundle, shots: list[Shot]) -> Score | None:
@@ -65,11 +57,14 @@ def score_file(path: Path, like: Bundle, shots: list[Shot]) -> Score | None:
     return score_shots(bundle, shots) if same else None
 
 
-def spoilt(before: Bundle, after: Bundle, tuned: set[int]) -> str | None:
-    """Says so if the objects that had no photographs did much worse in the self-test."""
-    others = [index for index in range(len(before.parts)) if index not in tuned]
+def spoilt(before: Bundle, after: SelfTest, tuned: set[int]) -> str | None:
+    """Says so if the objects that had no photographs do much worse on the self-test's frames."""
+    others = [part.name for index, part in enumerate(before.parts) if index not in tuned]
     if not others:
         return None
-    old, new = (np.take(b.notes["self_test"]["right"], others).mean() for b in (before, after))
+    pipeline = Pipeline(before, on_cpu(before, "fp32"))
+    earlier = run_self_test(pipeline, Judge(before), subjects_of(before))
+    old = np.mean([earlier.record.share_right(name) for name in others])
+    new = np.mean([after.record.share_right(name) for name in others])
     fallen = f"the other parts' self-test fell from {old:.0%} to {new:.0%}"
     return fallen if new < old - _MOST_SPOILT else None

@@ -29,8 +29,8 @@ def codebook(
 
         _, old_views, old_dims = loaded.arrays("codebook")["codebook_codes"].shape
         sizes = old_views if views is None else views, old_dims if dims is None else dims
-        loaded, trials = finish(with_codebook(loaded, *sizes))
-        deliver(loaded, trials, output or bundle, remedy="Give more --views or --dims.")
+        loaded, test = finish(with_codebook(loaded, *sizes))
+        deliver(loaded, test, output or bundle, remedy="Give more --views or --dims.")
     arrays = loaded.arrays("codebook")
     objects, count, width = arrays["codebook_codes"].shape
     megabytes = sum(array.nbytes for array in arrays.values()) / objects / 1e6

@@ -8,23 +8,21 @@ from fs6d_edge.cli.common import print_table, say
 from fs6d_edge.core.bundle import Bundle
 from fs6d_edge.core.errors import TrainingError
 from fs6d_edge.core.files import write_bytes
-from fs6d_edge.evaluation.self_test import CAPTION, COLUMNS
-from fs6d_edge.evaluation.self_test_page import render_page
-from fs6d_edge.evaluation.trials import Trial
-from fs6d_edge.runtime.confidence import Judge
+from fs6d_edge.evaluation import self_test_report as report
+from fs6d_edge.evaluation.self_test import SelfTest
 
 _TRAIN_ON = "The checkpoints are kept: run the same command with more --minutes to continue."
 
 
-def deliver(bundle: Bundle, trials: list[Trial], output: Path, remedy: str = _TRAIN_ON) -> None:
-    summary, page = bundle.notes["self_test"], output.with_name(f"{output.name}.html")
-    typer.echo(CAPTION)
-    print_table(COLUMNS, summary["rows"])
-    typer.echo(summary["confidence"])
-    write_bytes(page, render_page(summary, trials, bundle.parts, Judge(bundle)).encode())
-    if summary["unlearnt"]:
+def deliver(bundle: Bundle, test: SelfTest, output: Path, remedy: str = _TRAIN_ON) -> None:
+    page = output.with_name(f"{output.name}.html")
+    typer.echo(report.CAPTION)
+    print_table(report.COLUMNS, report.table_rows(test.record))
+    typer.echo(report.confidence_line(test.record))
+    write_bytes(page, report.render_page(test).encode())
+    if test.unlearnt:
         raise TrainingError(
-            f"Failed to learn {', '.join(summary['unlearnt'])} (see {page}), so no bundle was "
+            f"Failed to learn {', '.join(test.unlearnt)} (see {page}), so no bundle was "
             f"written. {remedy}"
         )
     bundle.save(output)

@@ -48,6 +48,7 @@ def finetune(
 
     from fs6d_edge.cli.delivery import deliver
     from fs6d_edge.training import finetuning, held_out, job
+    from fs6d_edge.training.sigma_fit import with_fitted_sigma
 
     minutes = job.budget(minutes, on_cpu=20, on_gpu=5)
     common.say(f"{len(train)} real frames to train on, and {len(held)} held out")
@@ -55,19 +56,19 @@ def finetune(
         result = finetuning.finetune(start, train, minutes, folder, backgrounds)
         if result is None:
             return
-        tuned, trials = result
-        if harm := held_out.spoilt(start, tuned, set().union(*(shot.objects for shot in train))):
+        tuned, test = result
+        if harm := held_out.spoilt(start, test, set().union(*(shot.objects for shot in train))):
             raise TrainingError(f"No bundle was written, because {harm}. {_REMEDY}")
         tests, which = (held, "held-out") if held else (limit(train, 100), "training")
         before, after = (held_out.score_shots(one, tests) for one in (start, tuned))
         typer.echo(f"On {len(tests)} {which} frames, before: {before}")
         typer.echo(f"On {len(tests)} {which} frames, after:  {after}")
-        if after.is_worse_than(before):
+        if after < before:
             raise TrainingError(
                 f"Failed to learn from the photographs: {bundle} scores better ({before}), so no "
                 f"bundle was written. {_REMEDY}"
             )
         existing = held_out.score_file(output, start, tests)
-        if existing and after.is_worse_than(existing):
+        if existing and after < existing:
             raise TrainingError(f"{output} scores better ({existing}), so it stays. {_REMEDY}")
-        deliver(tuned, trials, output)
+        deliver(with_fitted_sigma(tuned, tests), test, output)

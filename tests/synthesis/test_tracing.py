@@ -206,3 +206,12 @@ def test_the_kernels_compile_for_a_gpu(module, tmp_path):
     """For an Orin's architecture. Nothing is run."""
     wp.compile_aot_module(module, arch=87, module_dir=tmp_path, use_ptx=True)
     assert any(".entry" in path.read_text() for path in tmp_path.glob("*.ptx"))
+
+
+def test_only_a_printed_part_has_impostors_and_they_are_labelled_absent(stock):
+    scenes, records = laid_out(stock, 400)
+    is_impostor = scenes.bodies.numpy()["shape"][:, 0] > stock.library.clutter
+    assert 0.05 < is_impostor.mean() < 0.15
+    assert not records["sighting"]["visible"][is_impostor].any()
+    plain = Stock([with_colour(stock.subjects[0], "red")], 4, "cpu")
+    assert len(plain.library.shapes) == 1 + plain.library.clutter

@@ -12,8 +12,11 @@ from fs6d_edge import Fs6dError, PoseEstimator
 from fs6d_edge.cli.finetune import finetune
 from fs6d_edge.core.bundle import Bundle
 from fs6d_edge.core.images import read_image
+from fs6d_edge.core.self_test_record import SelfTestRecord
 from fs6d_edge.evaluation.bop import read_split
+from fs6d_edge.evaluation.failures import Failures
 from fs6d_edge.evaluation.labelling.footage import survey
+from fs6d_edge.evaluation.self_test import SelfTest
 from fs6d_edge.runtime.sources.base import Frame, Source
 from fs6d_edge.synthesis import paper_solid
 from fs6d_edge.training import finetuning, photographs
@@ -71,7 +74,7 @@ def test_a_film_is_labelled_and_then_trains_all_but_the_rotation_branch(
         "tuned.fs6d",
         # Whether six seconds of training help is chance.
         prelude=FEW_TRIALS + "\nimport fs6d_edge.training.held_out as h"
-        "\nh.Score.is_worse_than = lambda *_: False",
+        "\nh.Score.__lt__ = lambda *_: False",
     )
 
     tuned = Bundle.load(tmp_path / "tuned.fs6d")
@@ -109,7 +112,7 @@ def test_a_board_printed_2_percent_small_is_refused_and_nothing_is_written(
 def test_a_worse_bundle_is_never_written(tmp_path, monkeypatch, demo, demo_dataset):
     outlines = demo.arrays("outlines")
     ruined = demo.with_arrays("outlines", outlines | {"points": outlines["points"] * 0.9})
-    monkeypatch.setattr(finetuning, "finetune", lambda *_: (ruined, []))
+    monkeypatch.setattr(finetuning, "finetune", lambda *_: (ruined, None))
     good = Path(shutil.copy(demo.source, tmp_path / "good.fs6d"))
     with pytest.raises(Fs6dError, match=r"good.fs6d scores better.*no bundle was written"):
         finetune(good, [demo_dataset], tmp_path / "new.fs6d", ["test"])
@@ -119,17 +122,13 @@ def test_a_worse_bundle_is_never_written(tmp_path, monkeypatch, demo, demo_datas
     with pytest.raises(Fs6dError, match=r"good.fs6d scores better.*so it stays"):
         finetune(tmp_path / "ruined.fs6d", [demo_dataset], good, ["test"], overwrite=True)
     assert Bundle.load(good).members == demo.members
-    assert Score(0.9, 0.06).is_worse_than(Score(0.9, 0.05)) and not Score(1, 0.06).is_worse_than(
-        Score(0.9, 0.05)
-    )
+    assert Score(add=0.9, auc_10cm=0.8) < Score(0.9, 0.85) < Score(1, 0.7)
 
 
 def test_harm_to_the_other_parts_is_noticed(demo):
-    before, after = (
-        Bundle(demo.parts * 3, {"self_test": {"right": right}})
-        for right in ([0.9, 0.9, 0.8], [0.7, 0.8, 0.7])
-    )
-    assert "85% to 75%" in spoilt(before, after, {0}) and not spoilt(before, before, {0})
+    nothing_right = SelfTest(SelfTestRecord((), 0, 0), ["demo"], Failures(demo.parts))
+    assert "to 0%" in spoilt(demo, nothing_right, tuned=set())
+    assert not spoilt(demo, nothing_right, tuned={0})
 
 
 def test_whole_stretches_are_held_out_and_the_standard_frames_can_be_listed(data, demo):

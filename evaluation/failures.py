@@ -1,0 +1,71 @@
+"""Pictures of a self-test's worst cases."""
+
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from fs6d_edge.core.arrays import Array
+from fs6d_edge.core.camera import Camera
+from fs6d_edge.core.parts import Part
+from fs6d_edge.evaluation.trials import Attempt
+from fs6d_edge.runtime.outputs.overlay import draw_outline
+from fs6d_edge.synthesis.scenes import Instance, Scene
+
+PICTURE_SIDE = 200
+_KEPT = 12
+# A picture is this many times as wide as what it shows.
+_PADDING = 1.6
+
+
+@dataclass(frozen=True)
+class Case:
+    """One failure. The worse it is, the higher its rank."""
+
+    rank: float
+    picture: Array
+    caption: str
+
+
+class Failures:
+    """Keeps the most confident wrong poses, and the most visible instances that got none."""
+
+    def __init__(self, parts: list[Part]) -> None:
+        self._parts = parts
+        self.wrong: list[Case] = []
+        self.missed: list[Case] = []
+
+    def add_wrong(self, scene: Scene, attempt: Attempt, confidence: float) -> None:
+        """Note a reported pose that is not right."""
+        part = self._parts[attempt.estimate.index]
+        outline = Camera.from_matrix(scene.K).project(attempt.estimate.outline)
+        picture, to_picture = _cut(scene.image, outline.min(0), outline.max(0))
+        draw_outline(picture, cv2.transform(outline[None], to_picture)[0])
+        fault = "there is none"
+        if attempt.instance:
+            error_mm = attempt.errors.add * part.diameter_m * 1000
+            fault = f"off by {error_mm:.0f} mm and {attempt.errors.rotation_deg:.0f}°"
+        caption = f"{part.name}, confidence {confidence:.2f}: {fault}"
+        _keep(self.wrong, Case(confidence, picture, caption))
+
+    def add_missed(self, scene: Scene, instance: Instance) -> None:
+        """Note an instance for which no pose is reported."""
+        part = self._parts[instance.index]
+        picture, _ = _cut(scene.image, *instance.box.reshape(2, 2))
+        distance_m = np.linalg.norm(instance.t) * part.diameter_m
+        caption = f"{part.name}, {distance_m:.2f} m, {instance.visible:.0%} in view"
+        _keep(self.missed, Case(instance.visible, picture, caption))
+
+
+def _keep(cases: list[Case], new: Case) -> None:
+    cases.append(new)
+    cases.sort(key=lambda case: -case.rank)
+    del cases[_KEPT:]
+
+
+def _cut(rgb: Array, low: Array, high: Array) -> tuple[Array, Array]:
+    """A picture of the box from `low` to `high`, and the affine map from the frame to it."""
+    scale = PICTURE_SIDE / _PADDING / (high - low).max()
+    shift = PICTURE_SIDE / 2 - scale * (low + high) / 2
+    to_picture = np.column_stack([np.eye(2) * scale, shift])
+    return cv2.warpAffine(rgb, to_picture, (PICTURE_SIDE, PICTURE_SIDE)), to_picture

@@ -1,0 +1,89 @@
+"""The self-test measures what `run` reports, on frames of its own."""
+
+from collections import Counter
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from fs6d_edge.evaluation import trial_frames
+from fs6d_edge.evaluation.self_test import INSTANCES, run_self_test
+from fs6d_edge.evaluation.self_test_report import render_page
+from fs6d_edge.export.precision import on_cpu
+from fs6d_edge.runtime.confidence import Judge
+from fs6d_edge.runtime.pipeline import Pipeline
+from fs6d_edge.training.subjects import subjects_of
+
+
+@pytest.fixture(scope="module")
+def backend(demo):
+    return on_cpu(demo, "fp32")
+
+
+def run_on(bundle, backend):
+    return run_self_test(Pipeline(bundle, backend), Judge(bundle), subjects_of(bundle), 12)
+
+
+def with_logits(bundle, logit):
+    """Every detected pose gets the same confidence."""
+    model = bundle.arrays("calibration/detected")
+    odds = np.zeros_like(model["odds"])
+    odds[-1] = logit
+    return bundle.with_arrays("calibration/detected", model | {"odds": odds})
+
+
+def test_a_good_bundle_passes(demo, backend):
+    test = run_on(demo, backend)
+    assert test.unlearnt == []
+    assert test.record.reported_right > 0.8 * test.record.reported > 8
+
+
+def test_right_poses_that_run_would_drop_do_not_count(demo, backend):
+    test = run_on(with_logits(demo, -5), backend)
+    assert test.unlearnt == ["demo"]
+    assert test.record.reported == test.record.share_right("demo") == 0
+    assert test.failures.missed
+
+
+def test_the_page_shows_confident_wrong_poses_first(demo, backend):
+    outlines = demo.arrays("outlines")
+    shrunk = demo.with_arrays("outlines", outlines | {"points": outlines["points"] * 0.9})
+    test = run_on(with_logits(shrunk, 5), backend)
+    page = render_page(test)
+    assert test.record.reported_right < 0.5 * test.record.reported
+    assert page.index("Confident and wrong") < page.index("confidence 0.99: off by")
+    assert page.index("confidence 0.99: off by") < page.index("Not reported")
+
+
+def test_each_of_thirty_objects_is_drawn_as_often_as_one_alone(demo, monkeypatch):
+    monkeypatch.setattr(trial_frames, "World", lambda subjects, *_: subjects)
+    monkeypatch.setattr(trial_frames, "random_frame", lambda world, _, objects: (world, objects))
+    drawn = Counter(
+        (index, world[index].distances[1] < 4)
+        for world, objects in trial_frames.fresh_frames(subjects_of(demo) * 30, INSTANCES)
+        for index in objects
+    )
+    assert len(drawn) == 60
+    assert set(drawn.values()) == {INSTANCES}
+
+
+def test_its_frames_share_no_pose_with_the_calibrations(demo):
+    subjects = subjects_of(demo)
+    calibration = trial_frames.ordinary_frames(trial_frames.calibration_world(subjects, 8), 8)
+    distances = [
+        {round(float(np.linalg.norm(one.t)), 6) for scene in scenes for one in scene.instances}
+        for scenes in (calibration, trial_frames.fresh_frames(subjects, 8))
+    ]
+    assert all(distances)
+    assert distances[0].isdisjoint(distances[1])
+
+
+def test_hard_frames_go_past_the_range_and_show_impostors_only_of_printed_parts(demo):
+    (printed,) = subjects_of(demo)
+    plain = replace(printed, mesh=printed.mesh.without_colours())
+    for subject, count in ((printed, 12), (plain, 8)):
+        world = trial_frames.calibration_world([subject], 4)
+        scenes = list(trial_frames.hard_frames(world, 20))
+        assert len(scenes) == count
+        assert all(np.linalg.norm(one.t) > 12 for scene in scenes[4:8] for one in scene.instances)
+        assert not any(scene.instances for scene in scenes[8:])
