@@ -47,7 +47,8 @@ server.set_address("127.0.0.1")
 server.set_service(sys.argv[1])
 media.set_launch(
     f"filesrc location={sys.argv[2]} ! jpegdec ! imagefreeze is-live=true "
-    f"! video/x-raw,framerate={sys.argv[3]}/1 ! compositor name=mix ! video/x-raw,format=I420 "
+    f"! video/x-raw,framerate={sys.argv[3]}/1 ! compositor name=mix "
+    f"! video/x-raw,format=I420,{sys.argv[5]} "  # or it may start at the size of the noise
     "! x264enc tune=zerolatency speed-preset=ultrafast "
     "key-int-max=15 bitrate=8000 ! rtph264pay name=pay0 config-interval=-1 "
     "videotestsrc is-live=true pattern=snow "  # a corner of noise, as a sensor has
@@ -127,7 +128,7 @@ class Server:
         """Whether it started."""
         write_image(self.picture, rgb)
         python, program = (sys.executable, MJPEG) if self.kind == "http" else (SYSTEM_PYTHON, RTSP)
-        options = [str(self.frozen)]
+        options = [str(self.frozen), f"width={rgb.shape[1]},height={rgb.shape[0]}"]
         if self.codec:
             python = SYSTEM_PYTHON
             program = RESHAPING
