@@ -3,6 +3,7 @@
 from fs6d_edge.core.camera import Camera
 from fs6d_edge.core.errors import Fs6dError
 from fs6d_edge.estimator import DEMO_BUNDLE, PoseEstimator
-from fs6d_edge.runtime.poses import Pose, Sigma
+from fs6d_edge.runtime.poses import Pose
+from fs6d_edge.runtime.sigma import Sigma
 
 __all__ = ["DEMO_BUNDLE", "Camera", "Fs6dError", "Pose", "PoseEstimator", "Sigma"]

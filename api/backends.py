@@ -42,8 +42,8 @@ def open_backend(
             require_backend(candidate, precision or _GPU_PRECISION)
             backend = start(bundle, precision or _GPU_PRECISION)
             # A wrong engine gives wrong poses, not errors.
-            check_parity(backend, bundle.arrays("reference"))
-            warm_up(backend, bundle.arrays("reference"))
+            check_parity(backend, bundle.reference.tensors())
+            warm_up(backend, bundle.reference.tensors())
             return backend
         except BackendError as error:
             if name != "auto":
@@ -57,10 +57,10 @@ def open_backend(
     precision = precision or "fp32"
     require_accuracy(bundle, precision, "cpu")
     backend = OnnxCpuBackend(
-        cached_for_cpu(bundle, precision), precision, bundle.arrays("codebook")
+        cached_for_cpu(bundle, precision), precision, bundle.codebook.tensors()
     )
     if precision == "int8":  # its kernels differ between processors
-        check_parity(backend, bundle.arrays("reference"))
+        check_parity(backend, bundle.reference.tensors())
     return backend
 
 

@@ -115,7 +115,7 @@ def _backends(bundle: Bundle) -> Iterator[Finding]:
     for name in names:
         try:
             backend = open_backend(bundle, name)
-            worst = max(check_parity(backend, bundle.arrays("reference")).values())
+            worst = max(check_parity(backend, bundle.reference.tensors()).values())
             texts[name] = (
                 f"runs in {backend.precision}, and matches PyTorch within {worst:.0%} of the limits"
             )

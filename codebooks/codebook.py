@@ -6,8 +6,9 @@ import numpy as np
 
 from fs6d_edge.core.arrays import Array
 from fs6d_edge.core.errors import InputError
-from fs6d_edge.core.graphs import AXES, CODEBOOK_TENSORS
+from fs6d_edge.core.graphs import AXES
 from fs6d_edge.core.parts import Mesh
+from fs6d_edge.core.tables import Codebook
 from fs6d_edge.core.threads import in_threads
 from fs6d_edge.synthesis.templates import TEMPLATE_DISTANCE, render_templates
 
@@ -19,8 +20,8 @@ Encoded = tuple[Array, ...]  # each view's vector, whole feature map and rotatio
 def build_codebook(
     encoder: Encoder, meshes: list[Mesh], views: int = VIEWS, dims: int = DIMS,
     distance: float = TEMPLATE_DISTANCE,
-) -> dict[str, Array]:  # fmt: skip
-    """The graph's codebook tensors, and "rotations": from the unit frame to each view's crop."""
+) -> Codebook:  # fmt: skip
+    """Encode so many views of each mesh, and compress their maps to `dims` numbers."""
     for axis, size in (("views", views), ("dims", dims)):
         least, _, most = AXES[axis]
         if not least <= size <= most:
@@ -40,13 +41,12 @@ def encode_views(
     return vectors, maps.reshape(views, -1), R
 
 
-def as_codebook(objects: Iterable[Encoded], dims: int) -> dict[str, Array]:
+def as_codebook(objects: Iterable[Encoded], dims: int) -> Codebook:
     books = [
         (*(array.astype(np.float16) for array in (vectors, *compress(maps, dims))), rotations)
         for vectors, maps, rotations in objects
     ]
-    names = (*CODEBOOK_TENSORS, "rotations")
-    return {name: np.stack(column) for name, *column in zip(names, *books, strict=True)}
+    return Codebook(*(np.stack(column) for column in zip(*books, strict=True)))
 
 
 def compress(maps: Array, dims: int) -> tuple[Array, Array, Array]:

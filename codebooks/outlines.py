@@ -7,6 +7,7 @@ import numpy as np
 
 from fs6d_edge.core.arrays import Array
 from fs6d_edge.core.geometry import sphere_views, unit
+from fs6d_edge.core.tables import NORMAL_SCALE, OutlineTable
 from fs6d_edge.core.threads import in_threads
 from fs6d_edge.synthesis.bank import fitted_camera, silhouette_rim
 from fs6d_edge.synthesis.rasteriser import Rasteriser
@@ -18,14 +19,14 @@ _SIDE = 320
 _INSET_PX = 0.45
 
 
-def build_outlines(subjects: list[Subject], views: int = VIEWS) -> dict[str, Array]:
+def build_outlines(subjects: list[Subject], views: int = VIEWS) -> OutlineTable:
     rotations, tables = sphere_views(views), []
     for subject in subjects:
         # Perspective goes by the inverse of distance, so this is the middle of the working range.
         rasteriser, distance = Rasteriser(subject.mesh), float(np.sqrt(np.prod(subject.distances)))
         tables.append(list(in_threads(partial(_trace, rasteriser, distance), rotations)))
     points, normals = np.moveaxis(np.array(tables), 2, 0)
-    return {"points": points.astype(np.float16), "normals": np.rint(normals * 127).astype(np.int8)}
+    return OutlineTable(points.astype(np.float16), np.rint(normals * NORMAL_SCALE).astype(np.int8))
 
 
 def _trace(rasteriser: Rasteriser, distance: float, R: Array) -> tuple[Array, Array]:

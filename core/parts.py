@@ -6,9 +6,11 @@ and lengths in diameters.
 
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import Annotated
 
 import numpy as np
 
+from fs6d_edge.core.array_groups import Stored
 from fs6d_edge.core.arrays import Array
 from fs6d_edge.core.geometry import area_vectors, rigid, transform
 from fs6d_edge.core.symmetry import Symmetry
@@ -18,12 +20,20 @@ from fs6d_edge.core.symmetry import Symmetry
 class Mesh:
     """Triangles in the unit frame. A point's albedo is its vertex colour times its texture."""
 
-    vertices: Array  # (v, 3) float32
-    faces: Array  # (f, 3) int32
-    colours: Array  # (v, 3) uint8
-    uv: Array  # (v, 2) float32, origin at the texture's bottom left, repeating
-    face_texture: Array  # (f,) int16 index into textures, or -1
-    textures: Array  # (t, side, side, 3) uint8
+    vertices: Annotated[Array, Stored("float32", ("vertices", 3))]
+    faces: Annotated[Array, Stored("int32", ("faces", 3))]
+    colours: Annotated[Array, Stored("uint8", ("vertices", 3))]
+    # The origin is at the texture's bottom left, and the texture repeats.
+    uv: Annotated[Array, Stored("float32", ("vertices", 2))]
+    face_texture: Annotated[Array, Stored("int16", ("faces",))]  # an index into textures, or -1
+    textures: Annotated[Array, Stored("uint8", ("textures", "side", "side", 3))]
+
+    def __post_init__(self) -> None:
+        # The renderers do not check their indices.
+        if self.faces.min(initial=0) < 0 or self.faces.max(initial=-1) >= len(self.vertices):
+            raise ValueError("a face has a vertex that does not exist")
+        if self.face_texture.max(initial=-1) >= len(self.textures):
+            raise ValueError("a face has a texture that does not exist")
 
     @classmethod
     def plain(cls, vertices: Array, faces: Array) -> "Mesh":

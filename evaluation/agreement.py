@@ -2,13 +2,14 @@
 
 import numpy as np
 
+from fs6d_edge.core.notes import Int8Check
 from fs6d_edge.evaluation.trials import Attempt, Trial
 
 # What a pose that is lost counts for, in diameters.
 _LOST = 1.0
 
 
-def compare_precisions(fp32: list[Trial], int8: list[Trial]) -> dict[str, float]:
+def compare_precisions(fp32: list[Trial], int8: list[Trial]) -> Int8Check:
     """ADD(-S) in percent at each precision, and the median shift of FP32's right poses."""
     before = _nearest_attempts(fp32)
     after = _nearest_attempts(int8)
@@ -18,7 +19,7 @@ def compare_precisions(fp32: list[Trial], int8: list[Trial]) -> dict[str, float]
         if old and old.is_right
     ]
     change = float(np.median(np.array(shifts or [_LOST])))
-    return {"fp32": _percent_right(before), "int8": _percent_right(after), "change": change}
+    return Int8Check(_percent_right(before), _percent_right(after), change)
 
 
 def _nearest_attempts(trials: list[Trial]) -> list[Attempt | None]:

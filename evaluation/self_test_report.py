@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from html import escape
 
 from fs6d_edge.core.images import encode_image
-from fs6d_edge.core.self_test_record import Band, SelfTestRecord
+from fs6d_edge.core.notes import Band, SelfTestRecord
 from fs6d_edge.evaluation.failures import PICTURE_SIDE, Case
 from fs6d_edge.evaluation.self_test import CLEAR, SelfTest
 from fs6d_edge.evaluation.trials import LEAST_IN_VIEW

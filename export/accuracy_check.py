@@ -13,12 +13,10 @@ def require_accuracy(bundle: Bundle, precision: Precision, form: Form) -> None:
     """INT8 was compared with FP32 on rendered frames when the bundle was made."""
     if precision != "int8":
         return
-    change, before, after = (
-        bundle.notes["int8_check"][form][k] for k in ("change", "fp32", "int8")
-    )
-    if not (change <= MOST_CHANGE and before - after <= MOST_LOSS):
+    check = bundle.notes.int8_check[form]
+    if not (check.change <= MOST_CHANGE and check.fp32 - check.int8 <= MOST_LOSS):
         raise BackendError(
-            f"INT8 fails the accuracy check of {bundle.source}: poses move by {change:.3f} "
-            f"diameter (limit {MOST_CHANGE}) and ADD(-S) goes from {before:.0f} to "
-            f"{after:.0f}% (limit {MOST_LOSS:.0f} points). Use fp16 or fp32."
+            f"INT8 fails the accuracy check of {bundle.source}: poses move by {check.change:.3f} "
+            f"diameter (limit {MOST_CHANGE}) and ADD(-S) goes from {check.fp32:.0f} to "
+            f"{check.int8:.0f}% (limit {MOST_LOSS:.0f} points). Use fp16 or fp32."
         )

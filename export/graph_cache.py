@@ -19,7 +19,7 @@ _MOST_FILES = 20 * _PIECES
 def cached_for_cpu(bundle: Bundle, precision: Precision) -> dict[str, Path | bytes]:
     """Bytes where the cache cannot be written."""
     folder = user_folder("cache") / "graphs"
-    digest = hashlib.sha256(json.dumps([precision, bundle.notes["activation_ranges"]]).encode())
+    digest = hashlib.sha256(json.dumps([precision, bundle.notes.activation_ranges]).encode())
     for data in (
         *map(bundle.graph, GRAPHS),
         *(Path(__file__).with_name(n).read_bytes() for n in _DERIVERS),

@@ -6,8 +6,15 @@ from typing import Any
 from fs6d_edge.core.arrays import Array
 from fs6d_edge.core.bundle import Bundle
 from fs6d_edge.core.graphs import GRAPHS, TENSORS, Precision
+from fs6d_edge.core.tables import (
+    Codebook,
+    DetectedConfidence,
+    OutlineTable,
+    Reference,
+    TrackedConfidence,
+)
 
-ARRAY_SETS = ("codebook", "outlines", "calibration/detected", "calibration/tracked", "reference")
+_EXPORTED = (Codebook, OutlineTable, DetectedConfidence, TrackedConfidence, Reference)
 
 
 def guide() -> bytes:
@@ -17,11 +24,11 @@ def guide() -> bytes:
 def plain_arrays(bundle: Bundle, precision: Precision) -> dict[str, Array]:
     """By file name. Each graph tensor has the type that the graphs at `precision` take."""
     return {
-        f"{group}/{name}.npy": array.astype(TENSORS[name].dtype(precision))
+        f"{kind.MEMBER}/{name}.npy": array.astype(TENSORS[name].dtype(precision))
         if name in TENSORS
         else array
-        for group in ARRAY_SETS
-        for name, array in bundle.arrays(group).items()
+        for kind in _EXPORTED
+        for name, array in bundle.table(kind).tensors().items()
     }
 
 

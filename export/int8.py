@@ -8,7 +8,7 @@ is made from an FP32 graph.
 
 import re
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 import onnx
@@ -16,6 +16,7 @@ from onnx import NodeProto, helper, numpy_helper
 
 from fs6d_edge.core.arrays import Array
 from fs6d_edge.core.graphs import Form
+from fs6d_edge.core.notes import Ranges
 
 # The layers nearest each output stay in float: an outline is read to a fraction of a pixel.
 _QUANTISED = re.compile(r"net\.(trunk|encoder|middle|context|merge\.0|viewpoint\.local)")
@@ -23,8 +24,6 @@ _MOVES_VALUES = ("MaxPool", "Resize")
 _MIXES_VALUES = ("Add", "Concat")
 # A smaller FP16 number is subnormal: it has few digits, and its reciprocal can overflow.
 _LEAST_FP16_SCALE = float(np.finfo(np.float16).smallest_normal)
-
-Ranges = Mapping[str, Sequence[float]]
 
 
 def quantise(model: onnx.ModelProto, ranges: Ranges, form: Form) -> None:

@@ -26,7 +26,7 @@ def on_cpu(bundle: Bundle, precision: Precision, form: Form = "cpu") -> OnnxCpuB
     if precision == "int8" and form == "tensorrt":
         # ONNX Runtime would quantise each bias with a product of FP16 scales, which underflows.
         graphs = {name: widened(graph) for name, graph in graphs.items()}
-    return OnnxCpuBackend(graphs, precision, bundle.arrays("codebook"))
+    return OnnxCpuBackend(graphs, precision, bundle.codebook.tensors())
 
 
 def graphs_at(
@@ -72,7 +72,7 @@ def _convert(
     if precision != "fp16" and not int8_for_gpu:
         widen(model)
     if precision == "int8":
-        quantise(model, bundle.notes["activation_ranges"][name], form)
+        quantise(model, bundle.notes.activation_ranges[name], form)
     if int8_for_gpu:
         gpu_rewrites.widen_interface(model)
     if form == "tensorrt":

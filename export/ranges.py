@@ -9,6 +9,7 @@ import onnx
 from fs6d_edge.core.arrays import Array
 from fs6d_edge.core.errors import TrainingError
 from fs6d_edge.core.graphs import GRAPHS
+from fs6d_edge.core.notes import Ranges
 from fs6d_edge.export.precision import widen
 from fs6d_edge.runtime.backends.onnx_cpu import open_session
 
@@ -16,9 +17,7 @@ from fs6d_edge.runtime.backends.onnx_cpu import open_session
 LIMIT = 16376.0
 
 
-def record_ranges(
-    name: str, half: bytes, cases: Sequence[Mapping[str, Array]]
-) -> dict[str, list[float]]:
+def record_ranges(name: str, half: bytes, cases: Sequence[Mapping[str, Array]]) -> Ranges:
     """The least and greatest value of each floating-point activation, over FP32 `cases`."""
     model = onnx.load_model_from_string(half)
     # Indices and pixel coordinates are kept in FP32, and may be as large as they like.
@@ -35,7 +34,7 @@ def record_ranges(
     known = {output.name for output in model.graph.output}
     model.graph.output.extend(onnx.ValueInfoProto(name=n) for n in made if n not in known)
     session = open_session(name, model.SerializeToString(), "CPUExecutionProvider")
-    ranges: dict[str, list[float]] = {}
+    ranges: Ranges = {}
     for case in cases:
         values = session.run(made, {key: case[key] for key in GRAPHS[name].inputs})
         for tensor, value in zip(made, values, strict=True):
@@ -46,6 +45,6 @@ def record_ranges(
                         f"{tensor} in the {name} graph reaches {max(-low, high):.3g}, too near "
                         "FP16's limit. Delete the checkpoints and train again."
                     )
-                before = ranges.get(tensor, [low, high])
-                ranges[tensor] = [min(before[0], low), max(before[1], high)]
+                before = ranges.get(tensor, (low, high))
+                ranges[tensor] = (min(before[0], low), max(before[1], high))
     return ranges

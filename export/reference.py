@@ -10,6 +10,7 @@ from fs6d_edge.core.arrays import Array
 from fs6d_edge.core.bundle import Bundle
 from fs6d_edge.core.errors import BundleError
 from fs6d_edge.core.graphs import CODEBOOK_TENSORS, GRAPHS, TENSORS, Precision
+from fs6d_edge.core.tables import Reference
 from fs6d_edge.export.graph_modules import NETWORKS
 from fs6d_edge.export.onnx_export import stored_weights
 from fs6d_edge.networks.detector import build_detector
@@ -23,11 +24,12 @@ REFERENCE_INPUTS = ("image", "crops", "object_index")
 
 def size_of(bundle: Bundle) -> Size:
     """The size that a bundle's networks are built in."""
-    if bundle.size not in SIZES:
+    if bundle.notes.size not in SIZES:
         raise BundleError(
-            f"{bundle.source} has networks of an unknown size, {bundle.size!r}. Upgrade fs6d-edge."
+            f"{bundle.source} has networks of an unknown size, {bundle.notes.size!r}. "
+            "Upgrade fs6d-edge."
         )
-    return SIZES[bundle.size]
+    return SIZES[bundle.notes.size]
 
 
 def blank_network(bundle: Bundle, name: str) -> nn.Module:
@@ -97,8 +99,7 @@ def with_reference(
     bundle: Bundle, networks: Mapping[str, nn.Module], inputs: Mapping[str, Array]
 ) -> Bundle:
     values = torch_outputs(
-        networks, bundle.arrays("codebook"), {n: inputs[n] for n in REFERENCE_INPUTS}
+        networks, bundle.codebook.tensors(), {n: inputs[n] for n in REFERENCE_INPUTS}
     )
-    return bundle.with_arrays(
-        "reference", {n: v for n, v in values.items() if n not in CODEBOOK_TENSORS}
-    )
+    stored = {name: value for name, value in values.items() if name not in CODEBOOK_TENSORS}
+    return bundle.with_table(Reference(**stored))

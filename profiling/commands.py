@@ -68,9 +68,9 @@ def time_onboarding(minutes: float) -> Onboarding:
         options = ["--units", "mm", "--minutes", minutes, "-o", "solid.fs6d"]
         output = run_command(["onboard", "solid.obj", *options], folder).stderr
         if (folder / "solid.fs6d").exists():
-            records = Bundle.load(folder / "solid.fs6d").notes["training"]
-            samples = {record["network"]: record["samples"] for record in records}
-            return Onboarding(minutes, samples, records[-1]["device"])
+            records = Bundle.load(folder / "solid.fs6d").notes.training
+            samples: dict[str, int] = {record.network: record.samples for record in records}
+            return Onboarding(minutes, samples, records[-1].device)
     # A bundle that fails its self-test is not written. Each network's last line has its total.
     totals = re.findall(r"^(\w+) .*?(\d+) samples", output, re.MULTILINE)
     device = re.search(r"training on (.*)", output)

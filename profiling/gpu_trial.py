@@ -69,7 +69,7 @@ def run_trial(path: Path, setting: Setting, seconds: float) -> Trial:
     )
     start_s = time.perf_counter() - started
     backend = estimator.running_backend
-    parity = measure_parity(backend, bundle.arrays("reference"))
+    parity = measure_parity(backend, bundle.reference.tensors())
     latency = {}
     poses = []
     for name, load in loads.items():

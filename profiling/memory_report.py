@@ -47,7 +47,7 @@ def main(
     if sys.platform != "linux":
         raise InputError("The memory report reads /proc. Run it on Linux.")
     loaded, measured = Bundle.load(bundle), dict[str, Any]()
-    codebook = sum(array.nbytes for array in loaded.arrays("codebook").values())
+    codebook = loaded.codebook.bytes
     figures: dict[str, Any] = {
         "codebook_mb": round(codebook / len(loaded.parts) / 1e6, 2),
         "baseline_rss_mb": None,

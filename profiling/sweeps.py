@@ -54,10 +54,10 @@ def _cases(bundle: Bundle, load: Workload) -> Iterator[Case]:
 
 def _with_views(bundle: Bundle, views: int) -> Bundle:
     """By dropping or repeating views, which costs what real ones would."""
-    book = bundle.arrays("codebook")
-    rows = np.arange(views) * book["rotations"].shape[1] // views
-    by_view = ("codebook_vectors", "codebook_codes", "rotations")
-    return bundle.with_arrays("codebook", book | {name: book[name][:, rows] for name in by_view})
+    book = bundle.codebook
+    rows = np.arange(views) * book.rotations.shape[1] // views
+    by_view = {name: getattr(book, name)[:, rows] for name in ("vectors", "codes", "rotations")}
+    return bundle.with_table(replace(book, **by_view))
 
 
 def _with_objects(bundle: Bundle, count: int) -> Bundle:
@@ -66,23 +66,25 @@ def _with_objects(bundle: Bundle, count: int) -> Bundle:
 
     from fs6d_edge.export.graph_modules import NETWORKS
     from fs6d_edge.export.onnx_export import export_network
-    from fs6d_edge.export.reference import REFERENCE_INPUTS, with_reference
+    from fs6d_edge.export.reference import with_reference
     from fs6d_edge.training.start import Start
 
-    own, start = len(bundle.parts), Start.from_bundle(bundle.with_notes(training=[]), count)
+    own = len(bundle.parts)
+    start = Start.from_bundle(bundle.with_notes(training=()), count)
     with torch.no_grad():
         start.detector.get_parameter("centres.bias")[own:] -= 30
-    rows, networks = (
-        np.arange(count) % own,
-        {name: getattr(start, name).eval() for name in NETWORKS},
-    )
-    bundle = replace(
-        bundle, parts=[replace(bundle.parts[r], name=str(n)) for n, r in enumerate(rows)]
+    networks = {name: getattr(start, name).eval() for name in NETWORKS}
+    rows = np.arange(count) % own
+    parts = [replace(bundle.parts[row], name=str(index)) for index, row in enumerate(rows)]
+    grown = replace(bundle, parts=parts).with_notes(
+        staging=tuple(bundle.notes.staging[row] for row in rows),
+        sigma_gains=tuple(bundle.notes.sigma_gains[row] for row in rows),
     )
     for name, net in networks.items():
-        bundle = bundle.with_graphs(export_network(name, net, bundle.bounds))
-    for name in ("codebook", "outlines"):
-        bundle = bundle.with_arrays(name, {key: a[rows] for key, a in bundle.arrays(name).items()})
-    return with_reference(
-        bundle, networks, {n: bundle.arrays("reference")[n] for n in REFERENCE_INPUTS}
-    )
+        grown = grown.with_graphs(export_network(name, net, grown.bounds))
+    for table in (bundle.codebook, bundle.outlines, bundle.portraits):
+        repeated = {name: array[rows] for name, array in vars(table).items()}
+        grown = grown.with_table(replace(table, **repeated))
+    for index, row in enumerate(rows):
+        grown = grown.with_mesh(index, bundle.mesh(int(row)))
+    return with_reference(grown, networks, bundle.reference.tensors())

@@ -74,7 +74,7 @@ def choose(
 def pasted(bundle: Bundle, objects: Sequence[int], count: int = 20) -> Workload:
     """The objects' portraits in a grid on plain grey, swaying a little."""
     portraits, columns = (
-        bundle.arrays("portraits")["crops"],
+        bundle.portraits.crops,
         math.ceil(math.sqrt(len(objects) * 1.2)),
     )
     rows = math.ceil(len(objects) / columns) if objects else 0
@@ -111,7 +111,7 @@ def timed_on_a_crop(
     backend: Backend, bundle: Bundle, graphs: Sequence[str], wanted: Sequence[str], seconds: float
 ) -> list[float]:
     """Milliseconds for each run of `graphs` on the first object's portrait."""
-    index, crops = np.zeros(1, np.int32), [bundle.arrays("portraits")["crops"][:1]] * 4
+    index, crops = np.zeros(1, np.int32), [bundle.portraits.crops[:1]] * 4
     return timed(
         lambda crop: backend.run(graphs, {"crops": crop, "object_index": index}, wanted),
         crops,

@@ -2,39 +2,38 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from typing import TypeVar
 
 import numpy as np
 
 from fs6d_edge.core.arrays import Array
 from fs6d_edge.core.bundle import Bundle
 from fs6d_edge.core.geometry import homogeneous
+from fs6d_edge.core.tables import ConfidenceModel, DetectedConfidence, TrackedConfidence
 from fs6d_edge.runtime.estimate import LOG_DISTANCE, Estimate
 
 LEAST_CONFIDENCE = 0.5
 # A fit that comes this much nearer than any right pose did has run away, and sees only texture.
 _TOO_NEAR = np.log(0.75)
 _MOST_SHARED = 0.5
+_UNLIKELY_LOGIT = -5.0
+
+SomeModel = TypeVar("SomeModel", bound=ConfidenceModel)
 
 
-@dataclass(frozen=True)
-class Calibration:
-    """Linear models on the evidence, each (features + 1, outputs), fitted at onboarding."""
+def chances(model: ConfidenceModel, evidence: Array) -> Array:
+    """(..., 2). Evidence beyond the bounds can count against a pose, and never for it."""
+    seen, bounded = (homogeneous(e)[..., None] for e in (evidence, evidence.clip(*model.bounds)))
+    logits = np.minimum(seen * model.odds, bounded * model.odds).sum(-2)
+    possible = evidence[..., LOG_DISTANCE, None] > model.bounds[0, LOG_DISTANCE] + _TOO_NEAR
+    return np.exp(-np.logaddexp(0, -logits)) * possible
 
-    # Logits of "this is the object, roughly placed" and, given that, of "within tolerance".
-    odds: Array
-    # Logs of the error sideways and in depth (diameters) and in angle (radians).
-    errors: Array
-    bounds: Array  # (2, features): the least and greatest evidence of roughly right poses
 
-    def chances(self, evidence: Array) -> Array:
-        """(..., 2). Evidence beyond the bounds can count against a pose, and never for it."""
-        seen, bounded = (homogeneous(e)[..., None] for e in (evidence, evidence.clip(*self.bounds)))
-        logits = np.minimum(seen * self.odds, bounded * self.odds).sum(-2)
-        possible = evidence[..., LOG_DISTANCE, None] > self.bounds[0, LOG_DISTANCE] + _TOO_NEAR
-        return np.exp(-np.logaddexp(0, -logits)) * possible
-
-    def sigma(self, evidence: Array) -> Array:
-        return np.exp(homogeneous(evidence) @ self.errors)
+def untrusting(kind: type[SomeModel]) -> SomeModel:
+    """A model that believes no pose, for networks that have learnt nothing yet."""
+    odds = np.zeros((kind.FEATURES + 1, 2))
+    odds[-1] = _UNLIKELY_LOGIT
+    return kind(odds, np.zeros((kind.FEATURES + 1, 3)), np.zeros((2, kind.FEATURES)))
 
 
 @dataclass(frozen=True)
@@ -48,15 +47,14 @@ class Rated:
 
 class Judge:
     def __init__(self, bundle: Bundle) -> None:
-        self.detected, self.tracked = (
-            Calibration(**bundle.arrays(f"calibration/{kind}")) for kind in ("detected", "tracked")
-        )
-        self._sigma_gains = bundle.sigma_gains
+        self.detected = bundle.table(DetectedConfidence)
+        self.tracked = bundle.table(TrackedConfidence)
+        self._sigma_gains = bundle.notes.sigma_gains
 
     def rate(self, estimate: Estimate) -> Rated:
-        calibration = self.tracked if estimate.unrefined is None else self.detected
-        presence, precise = calibration.chances(estimate.evidence).tolist()
-        sigma = calibration.sigma(estimate.evidence)
+        model = self.tracked if estimate.unrefined is None else self.detected
+        presence, precise = chances(model, estimate.evidence).tolist()
+        sigma = np.exp(homogeneous(estimate.evidence) @ model.errors)
         gains = self._sigma_gains[estimate.index]
         return Rated(estimate, presence, presence * precise, sigma, gains)
 

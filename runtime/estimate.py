@@ -9,8 +9,6 @@ from fs6d_edge.core.crop import MAP_SIDE, CropCamera, pixel_centres
 from fs6d_edge.core.geometry import dehomogenise, homogeneous
 from fs6d_edge.runtime.refine import Fit
 
-# The evidence for a tracked pose is the fit's alone. A detected pose has four values more.
-FIT_FEATURES, DETECTED_FEATURES = 8, 12
 LOG_DISTANCE = 0
 
 

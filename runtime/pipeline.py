@@ -11,7 +11,6 @@ from fs6d_edge.core.arrays import Array
 from fs6d_edge.core.bundle import Bundle
 from fs6d_edge.core.camera import Camera
 from fs6d_edge.core.crop import CropCamera
-from fs6d_edge.core.errors import BundleError
 from fs6d_edge.core.geometry import angle_between, in_plane
 from fs6d_edge.core.graphs import MASK, MOST_CROPS
 from fs6d_edge.runtime.backends.base import Backend
@@ -41,12 +40,8 @@ class Pipeline:
     def __init__(self, bundle: Bundle, backend: Backend) -> None:
         self.parts, self.backend, self.stopwatch = bundle.parts, backend, Stopwatch()
         self._detector_scale = bundle.detector_scale
-        self.outlines = Outlines(bundle.arrays("outlines"))
-        self._rotations = bundle.arrays("codebook")["rotations"]
-        if len(self._rotations) != len(self.parts):
-            raise BundleError(
-                f"{bundle.source} is damaged: an object has no codebook. Copy it again."
-            )
+        self.outlines = Outlines(bundle.outlines)
+        self._rotations = bundle.codebook.rotations
 
     def detect(self, rgb: Array, camera: Camera, least_score: float) -> list[Detection]:
         """Every box that scores so much, best first."""

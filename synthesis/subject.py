@@ -19,7 +19,7 @@ class Subject:
     mesh: Mesh
     distances: tuple[float, float] = DEFAULT_DISTANCES
     weight: float = 1.0  # how often training draws it, against the others
-    up: tuple[float, ...] | None = None  # the mesh's direction that usually points at the ceiling
+    up: tuple[float, float, float] | None = None  # the mesh's direction that usually points up
     colour: str | None = None  # as the user stated it: #rrggbb, or METAL
 
     @property

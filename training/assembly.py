@@ -1,6 +1,5 @@
 """From trained networks to a finished bundle: graphs, codebook, checks and calibration."""
 
-from dataclasses import asdict
 from typing import get_args
 
 import numpy as np
@@ -11,6 +10,7 @@ from fs6d_edge.core.arrays import Array
 from fs6d_edge.core.bundle import Bundle
 from fs6d_edge.core.geometry import look_along
 from fs6d_edge.core.graphs import Form
+from fs6d_edge.core.tables import DetectedConfidence, Portraits, TrackedConfidence
 from fs6d_edge.evaluation.agreement import compare_precisions
 from fs6d_edge.evaluation.self_test import INSTANCES, SelfTest, run_self_test
 from fs6d_edge.evaluation.trial_frames import calibration_world, hard_frames, ordinary_frames
@@ -19,7 +19,6 @@ from fs6d_edge.export.onnx_export import export_network
 from fs6d_edge.export.precision import on_cpu
 from fs6d_edge.export.reference import load_network
 from fs6d_edge.runtime.confidence import Judge
-from fs6d_edge.runtime.estimate import DETECTED_FEATURES, FIT_FEATURES
 from fs6d_edge.runtime.pipeline import Pipeline
 from fs6d_edge.synthesis.subject import Subject
 from fs6d_edge.synthesis.templates import TEMPLATE_DISTANCE, render_template
@@ -37,17 +36,15 @@ _INT8_SHARE = 0.2
 
 
 def with_networks(bundle: Bundle, networks: dict[str, Trained]) -> Bundle:
-    history = bundle.notes.get("training", [])
+    history = bundle.notes.training
     for name, trained in networks.items():
         console.print(f"Exporting the {name} network")
         bundle = bundle.with_graphs(export_network(name, trained.net, bundle.bounds))
-        history = [*history, {"network": name} | trained.record]
+        history = (*history, trained.record)
     if "rotation" in networks:
         subjects = subjects_of(bundle)
-        bundle = with_codebook(bundle).with_arrays("outlines", build_outlines(subjects))
-        bundle = bundle.with_arrays(
-            "portraits", {"crops": np.stack([_portrait(s) for s in subjects])}
-        )
+        bundle = with_codebook(bundle).with_table(build_outlines(subjects))
+        bundle = bundle.with_table(Portraits(np.stack([_portrait(one) for one in subjects])))
     return bundle.with_notes(training=history)
 
 
@@ -57,7 +54,7 @@ def with_codebook(
     console.print(f"Encoding {views} views of each object")
     encoder = as_encoder(load_network(bundle, "rotation"))
     meshes = [bundle.mesh(index) for index in range(len(bundle.parts))]
-    return bundle.with_arrays("codebook", build_codebook(encoder, meshes, views, dims, distance))
+    return bundle.with_table(build_codebook(encoder, meshes, views, dims, distance))
 
 
 def finish(
@@ -73,10 +70,8 @@ def finish(
     ordinary = run_trials(pipeline, subjects, ordinary_frames(world, frames))
     detected = ordinary + run_trials(pipeline, subjects, hard_frames(world, frames))
     tracked = run_tracking_trials(pipeline, subjects, detected)
-    bundle = bundle.with_arrays(
-        "calibration/detected", vars(calibrate(detected, DETECTED_FEATURES))
-    )
-    bundle = bundle.with_arrays("calibration/tracked", vars(calibrate(tracked, FIT_FEATURES)))
+    bundle = bundle.with_table(calibrate(detected, DetectedConfidence))
+    bundle = bundle.with_table(calibrate(tracked, TrackedConfidence))
 
     few = ordinary[: round(frames * _INT8_SHARE)]
     int8_check = {}
@@ -87,7 +82,7 @@ def finish(
 
     console.print("Testing on fresh renders")
     test = run_self_test(pipeline, Judge(bundle), subjects, INSTANCES * frames // TRIAL_FRAMES)
-    return bundle.with_notes(self_test=asdict(test.record), int8_check=int8_check), test
+    return bundle.with_notes(self_test=test.record, int8_check=int8_check), test
 
 
 def _portrait(subject: Subject) -> Array:

@@ -7,21 +7,19 @@ from fs6d_edge.core.arrays import Array
 from fs6d_edge.core.geometry import homogeneous
 from fs6d_edge.evaluation.metrics import TOLERANCE
 from fs6d_edge.evaluation.trials import Trial
-from fs6d_edge.runtime.confidence import Calibration
+from fs6d_edge.runtime.confidence import SomeModel, untrusting
 
 # ADD(-S) under this, in diameters: the right object, roughly placed.
 _ROUGH = 0.4
 _LEAST_EXAMPLES = 10
 
 
-def calibrate(trials: list[Trial], features: int) -> Calibration:
+def calibrate(trials: list[Trial], kind: type[SomeModel]) -> SomeModel:
     attempts = [attempt for trial in trials for attempt in trial.attempts]
     add = np.array([attempt.errors.add for attempt in attempts])
     rough = add < _ROUGH
     if rough.sum() < _LEAST_EXAMPLES:  # nothing was learnt, so no pose is to be believed
-        never = np.zeros((features + 1, 2))
-        never[-1] = -5
-        return Calibration(never, np.zeros((features + 1, 3)), np.zeros((2, features)))
+        return untrusting(kind)
     evidence = np.stack([attempt.estimate.evidence for attempt in attempts])
     odds = [_logistic(evidence, rough), _logistic(evidence[rough], add[rough] < TOLERANCE)]
     errors = [
@@ -29,7 +27,7 @@ def calibrate(trials: list[Trial], features: int) -> Calibration:
         for a in attempts
     ]
     spread = _spread(evidence[rough], np.array(errors)[rough])
-    return Calibration(np.stack(odds, 1), spread, np.percentile(evidence[rough], [0.5, 99.5], 0))
+    return kind(np.stack(odds, 1), spread, np.percentile(evidence[rough], [0.5, 99.5], 0))
 
 
 def _standardiser(evidence: Array) -> Array:

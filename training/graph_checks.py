@@ -29,7 +29,7 @@ _INSTANCES_A_FRAME = 3
 
 def checked(bundle: Bundle, world: World, photographs: Photographs | None) -> Bundle:
     """The bundle with its reference and activation ranges. Raises if a graph fails parity."""
-    codebook = bundle.arrays("codebook")
+    codebook = bundle.codebook.tensors()
     networks = {name: load_network(bundle, name) for name in NETWORKS}
     stock = Stock(world.subjects, _PRINTS, "cpu")
     # The stored reference is rendered, so that a bundle holds none of the user's photographs.
@@ -42,7 +42,7 @@ def checked(bundle: Bundle, world: World, photographs: Photographs | None) -> Bu
     ranges = {name: record_ranges(name, bundle.graph(name), cases) for name in GRAPHS}
     if bundle.is_fine_tuned and not photographs:
         # Its own were measured on photographs, which are not to hand, and its graphs are the same.
-        ranges = bundle.notes["activation_ranges"]
+        ranges = bundle.notes.activation_ranges
     parity = {}
     for backend in (on_cpu(bundle, "fp32"), on_cpu(bundle, "fp16")):
         errors = [max(check_parity(backend, case).values()) for case in cases]

@@ -7,13 +7,13 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 import torch
 from torch import nn
 
 from fs6d_edge.core.bundle import Bundle
 from fs6d_edge.core.errors import InputError, brief
+from fs6d_edge.core.notes import TrainingRecord
 from fs6d_edge.synthesis.subject import Subject
 from fs6d_edge.synthesis.tracing.library import Stock
 from fs6d_edge.training import ranks
@@ -30,7 +30,7 @@ _GPU_PACE = 10
 @dataclass(frozen=True)
 class Trained:
     net: nn.Module
-    record: dict[str, Any]  # kept in the bundle's notes
+    record: TrainingRecord
 
 
 def budget(minutes: float | None, on_cpu: float, on_gpu: float) -> float:
@@ -51,26 +51,24 @@ def training_stock(subjects: list[Subject], minutes: float, backgrounds: Path | 
     return Stock(subjects, variety, tracing_device(), backgrounds)
 
 
-def train_network(task: Task, minutes: float, folder: Path, **facts: Any) -> Trained:
+def train_network(task: Task, minutes: float, folder: Path, real_frames: int = 0) -> Trained:
     effort = train(task, minutes, folder / f"{task.name}.pt")
-    record = {
-        "minutes": round(effort.seconds / 60, 1),
-        "samples": effort.samples,
-        "device": describe_device(),
-    }
-    return Trained(task.get_submodule("net"), record | facts)
+    minutes = round(effort.seconds / 60, 1)
+    record = TrainingRecord(task.name, minutes, effort.samples, describe_device(), real_frames)
+    return Trained(task.get_submodule("net"), record)
 
 
 @contextmanager
-def checkpoints(output: Path, start: Bundle, *settings: object) -> Iterator[Path]:
+def checkpoints(output: Path, starts: list[Bundle], *settings: object) -> Iterator[Path]:
     """A folder beside `output` that only a job with the same inputs resumes from.
 
     It is removed when the block ends without an error.
     """
-    inputs = (start.parts, start.notes["staging"], start.size, settings)
-    digest = hashlib.sha256(repr(inputs).encode())
-    for _, data in sorted(start.members.items()):
-        digest.update(data)
+    digest = hashlib.sha256(repr(settings).encode())
+    for start in starts:
+        digest.update(repr((start.parts, start.notes.staging, start.notes.size)).encode())
+        for _, data in sorted(start.members.items()):
+            digest.update(data)
     folder = output.with_name(f"{output.name}.checkpoints") / digest.hexdigest()[:12]
     if not ranks.is_leader():
         yield folder

@@ -13,6 +13,7 @@ from rich.progress import Progress, TextColumn
 from torch import Tensor, nn
 
 from fs6d_edge.core.errors import TrainingError
+from fs6d_edge.core.notes import NetworkName
 from fs6d_edge.training import ranks
 from fs6d_edge.training.checkpoint import Checkpoint
 from fs6d_edge.training.hardware import device
@@ -34,7 +35,7 @@ console = Console(
 class Task(nn.Module, ABC):
     """A network, its samples and its losses."""
 
-    name: str
+    name: NetworkName
     batch_size: int  # on a CPU
     rate: float
     earlier_samples = 0  # of the training that this continues

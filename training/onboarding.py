@@ -33,7 +33,7 @@ def train_on_renders(
     views = int(min(max(affordable, _LEAST_VIEWS), _MOST_VIEWS))
     heads = RotationTask(start.rotation, pose.viewpoint_loss, stock, views)
     # These heads fit one encoder: if that is trained further, they start again.
-    heads_folder = folder / f"after-{translation.record['samples']}"
+    heads_folder = folder / f"after-{translation.record.samples}"
     rotation = train_network(heads, heads_minutes, heads_folder)
 
     boxes = DetectorTask(start.detector, stock, scale.typical_focal_px)

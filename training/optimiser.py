@@ -18,7 +18,8 @@ class Optimiser:
     def __init__(self, model: nn.Module, rate: float) -> None:
         self._rate = rate
         self._trained = [weight for weight in model.parameters() if weight.requires_grad]
-        kernels = [layer.weight for layer in model.modules() if _is_inner_convolution(layer)]
+        every_kernel = [layer.weight for layer in model.modules() if isinstance(layer, nn.Conv2d)]
+        kernels = [kernel for kernel in every_kernel if _suits_muon(kernel)]
         others = [weight for weight in self._trained if not any(weight is k for k in kernels)]
         self._optimisers: list[torch.optim.Optimizer] = [
             torch.optim.AdamW(others, rate, betas=(0.9, 0.99), weight_decay=0.02, fused=True)
@@ -45,7 +46,5 @@ class Optimiser:
             optimiser.load_state_dict(state)
 
 
-def _is_inner_convolution(layer: nn.Module) -> bool:
-    if not isinstance(layer, nn.Conv2d):
-        return False
-    return layer.weight.requires_grad and min(layer.weight.shape[:2]) >= _LEAST_MUON_CHANNELS
+def _suits_muon(kernel: Tensor) -> bool:
+    return kernel.requires_grad and min(kernel.shape[:2]) >= _LEAST_MUON_CHANNELS

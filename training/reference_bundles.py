@@ -1,12 +1,14 @@
 """The reference bundles, from committed weights and a dataset's meshes. See weights/README.md."""
 
 import json
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
 from fs6d_edge.core.bundle import Bundle
+from fs6d_edge.core.notes import TrainingRecord
 from fs6d_edge.export.onnx_export import stored_weights
 from fs6d_edge.export.reference import blank_network
 from fs6d_edge.training.assembly import finish, with_networks
@@ -64,12 +66,13 @@ def _unfinished(recipes: dict[str, Any], name: str, weights: Path, data: Path) -
     return with_networks(base, networks)
 
 
-def _record(bundle: Bundle, name: str) -> dict[str, Any]:
+def _record(bundle: Bundle, name: str) -> TrainingRecord:
     """The network's last record, with the minutes and samples of all the runs of its kind."""
-    records = [record for record in bundle.notes["training"] if record["network"] == name]
+    records = [record for record in bundle.notes.training if record.network == name]
     last = records[-1]
-    runs = [record for record in records if record.get("real_frames") == last.get("real_frames")]
-    return last | {key: round(sum(run[key] for run in runs), 1) for key in ("minutes", "samples")}
+    runs = [record for record in records if record.real_frames == last.real_frames]
+    minutes = round(sum(run.minutes for run in runs), 1)
+    return replace(last, minutes=minutes, samples=sum(run.samples for run in runs))
 
 
 def _read(bundle: Bundle, folder: Path, name: str) -> Trained:

@@ -4,6 +4,7 @@ import numpy as np
 
 from fs6d_edge.core.arrays import Array
 from fs6d_edge.core.bundle import Bundle
+from fs6d_edge.core.notes import SigmaGains
 from fs6d_edge.evaluation.metrics import Model, pose_errors
 from fs6d_edge.evaluation.predict import best_estimates
 from fs6d_edge.evaluation.trials import unit_model
@@ -26,10 +27,10 @@ def with_fitted_sigma(bundle: Bundle, shots: list[Shot]) -> Bundle:
     """Each object in `shots` gets a gain on each axis, so that sigma covers 68% of its errors."""
     ratios = _errors_in_sigmas(bundle, shots)
     gains = [
-        (np.array(old) * _gain(ratios.get(index, []))).tolist()
-        for index, old in enumerate(bundle.sigma_gains)
+        SigmaGains(*(_gain(ratios.get(index, [])) * old).tolist())
+        for index, old in enumerate(bundle.notes.sigma_gains)
     ]
-    return bundle.with_notes(sigma_gains=gains)
+    return bundle.with_notes(sigma_gains=tuple(gains))
 
 
 def _gain(ratios: list[Array]) -> Array:

@@ -44,7 +44,7 @@ class Start:
     @classmethod
     def from_bundle(cls, bundle: Bundle, objects: int) -> "Start":
         """With room for more objects after the bundle's own."""
-        records = bundle.notes["training"]
+        records = bundle.notes.training
         if bundle.is_fine_tuned:
             raise InputError(
                 f"{bundle.source} was fine-tuned, and training on renders would undo that. "
@@ -54,7 +54,7 @@ class Start:
         translation = load_network(bundle, "translation").state_dict()
         detector = load_network(bundle, "detector").state_dict()
         samples = {
-            name: sum(record["samples"] for record in records if record["network"] == name)
+            name: sum(record.samples for record in records if record.network == name)
             for name in ("translation", "detector")
         }
         return cls(

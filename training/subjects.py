@@ -6,9 +6,12 @@ from pathlib import Path
 from fs6d_edge.core.bundle import Bundle
 from fs6d_edge.core.detection_frame import DetectorScale
 from fs6d_edge.core.errors import InputError
+from fs6d_edge.core.notes import Notes, SelfTestRecord, SigmaGains, Staging
 from fs6d_edge.core.parts import Part
+from fs6d_edge.core.tables import DetectedConfidence, TrackedConfidence
 from fs6d_edge.evaluation.bop import load_model, model_path, read_models_info
 from fs6d_edge.networks.sizes import SIZES
+from fs6d_edge.runtime.confidence import untrusting
 from fs6d_edge.synthesis.subject import DEFAULT_DISTANCES, Subject
 
 # In diameters. Nearer, the object overflows the frame; further, it is a few pixels.
@@ -54,28 +57,41 @@ def detector_scale(subjects: list[Subject], size: str) -> DetectorScale:
 
 
 def bundle_of(subjects: list[Subject], size: str, earlier: Bundle | None = None) -> Bundle:
-    """A bundle whose networks are still to be trained: from `earlier`'s, if it is given."""
-    bundle = replace(earlier or Bundle([]), parts=[s.part for s in subjects]).with_notes(
-        staging=[{"distances": s.distances, "up": s.up, "colour": s.colour} for s in subjects],
+    """A bundle whose networks are still to be trained. It keeps `earlier`'s record of training."""
+    notes = Notes(
         size=size,
         detector_focal_px=detector_scale(subjects, size).focal_px,
+        staging=tuple(Staging(one.distances, one.up, one.colour) for one in subjects),
+        sigma_gains=(SigmaGains(),) * len(subjects),
+        training=earlier.notes.training if earlier else (),
+        activation_ranges={},
+        parity={},
+        int8_check={},
+        self_test=SelfTestRecord(),
     )
+    bundle = Bundle([subject.part for subject in subjects], notes)
     for index, subject in enumerate(subjects):
-        bundle = bundle.with_arrays(f"meshes/{index}", vars(subject.mesh))
-    return bundle
+        bundle = bundle.with_mesh(index, subject.mesh)
+    return bundle.with_table(untrusting(DetectedConfidence)).with_table(
+        untrusting(TrackedConfidence)
+    )
 
 
 def subjects_of(bundle: Bundle) -> list[Subject]:
+    """A bundle's objects, staged as they were for its training."""
+    staged = enumerate(zip(bundle.parts, bundle.notes.staging, strict=True))
     return [
-        Subject(part, bundle.mesh(index), **bundle.notes["staging"][index])
-        for index, part in enumerate(bundle.parts)
+        Subject(part, bundle.mesh(index), staging.distances, up=staging.up, colour=staging.colour)
+        for index, (part, staging) in staged
     ]
 
 
-def _axis(name: str | None) -> tuple[float, ...] | None:
+def _axis(name: str | None) -> tuple[float, float, float] | None:
     if name is None:
         return None
-    return tuple((-1.0 if name[0] == "-" else 1.0) * (axis == name[-1]) for axis in "xyz")
+    sign = -1.0 if name.startswith("-") else 1.0
+    x, y, z = (sign * name.endswith(axis) for axis in "xyz")
+    return x, y, z
 
 
 def _distances(part: Part, distance_m: tuple[float, float] | None) -> tuple[float, float]:

@@ -11,8 +11,8 @@ from functools import cache
 import numpy as np
 
 from fs6d_edge.core.arrays import Array
-from fs6d_edge.core.bundle import MOST_OBJECTS
 from fs6d_edge.core.errors import InputError
+from fs6d_edge.core.manifest import MOST_OBJECTS
 from fs6d_edge.core.names import printable_name
 from fs6d_edge.core.parts import Part
 from fs6d_edge.core.symmetry import Axis, Symmetry

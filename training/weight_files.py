@@ -1,28 +1,28 @@
 """A network's weights as one fp16 file, with the record of its training."""
 
-import json
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
 
+import msgspec
 from safetensors import safe_open
 from safetensors.torch import load_file, save
 from torch import Tensor
 
 from fs6d_edge.core.files import write_bytes
+from fs6d_edge.core.notes import TrainingRecord
 
 
-def write_weights(path: Path, state: Mapping[str, Tensor], record: dict[str, Any]) -> None:
+def write_weights(path: Path, state: Mapping[str, Tensor], record: TrainingRecord) -> None:
     half = {k: v.half().contiguous() for k, v in state.items() if v.is_floating_point()}
-    write_bytes(path, save(half, {"record": json.dumps(record)}))
+    write_bytes(path, save(half, {"record": msgspec.json.encode(record).decode()}))
 
 
-def read_weights(path: Path) -> tuple[dict[str, Tensor], dict[str, Any]]:
+def read_weights(path: Path) -> tuple[dict[str, Tensor], TrainingRecord]:
     with safe_open(path, "pt") as file:
-        return load_file(path), json.loads(file.metadata()["record"])
+        return load_file(path), msgspec.json.decode(file.metadata()["record"], type=TrainingRecord)
 
 
-def read_network(folder: Path, name: str) -> tuple[dict[str, Tensor], dict[str, Any]]:
+def read_network(folder: Path, name: str) -> tuple[dict[str, Tensor], TrainingRecord]:
     """A rotation network that was stored without its encoder gets the translation network's."""
     state, record = read_weights(folder / f"{name}.safetensors")
     if name == "rotation":

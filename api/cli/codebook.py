@@ -27,12 +27,11 @@ def codebook(
         from fs6d_edge.cli.delivery import deliver
         from fs6d_edge.training.assembly import finish, with_codebook
 
-        _, old_views, old_dims = loaded.arrays("codebook")["codebook_codes"].shape
+        _, old_views, old_dims = loaded.codebook.codes.shape
         sizes = old_views if views is None else views, old_dims if dims is None else dims
         loaded, test = finish(with_codebook(loaded, *sizes))
         deliver(loaded, test, output or bundle, remedy="Give more --views or --dims.")
-    arrays = loaded.arrays("codebook")
-    objects, count, width = arrays["codebook_codes"].shape
-    megabytes = sum(array.nbytes for array in arrays.values()) / objects / 1e6
+    objects, count, width = loaded.codebook.codes.shape
+    megabytes = loaded.codebook.bytes / objects / 1e6
     rows = [(part.name, str(count), str(width), f"{megabytes:.2f}") for part in loaded.parts]
     common.print_table(("object", "views", "dims", "MB"), rows)

@@ -60,4 +60,4 @@ def _parity(bundle: Bundle, precision: Precision, target: Form) -> dict[str, flo
     except BackendError as error:
         common.say(f"The graphs are not checked. {error}")
         return None
-    return check_parity(on_cpu(bundle, precision, target), bundle.arrays("reference"))
+    return check_parity(on_cpu(bundle, precision, target), bundle.reference.tensors())

@@ -52,7 +52,7 @@ def finetune(
 
     minutes = job.budget(minutes, on_cpu=20, on_gpu=5)
     common.say(f"{len(train)} real frames to train on, and {len(held)} held out")
-    with job.checkpoints(output, start, backgrounds, train) as folder:
+    with job.checkpoints(output, [start], backgrounds, train) as folder:
         result = finetuning.finetune(start, train, minutes, folder, backgrounds)
         if result is None:
             return

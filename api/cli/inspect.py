@@ -39,10 +39,10 @@ def inspect(
 
 def _from_bundle(path: Path) -> list[tuple[Part, Mesh]]:
     bundle = Bundle.load(path)
-    typer.echo(f"size: {bundle.size}")
-    for record in bundle.notes["training"]:
-        real = f", {record['real_frames']} real frames" if "real_frames" in record else ""
-        typer.echo(f"{record['network']}: {record['minutes']} minutes on {record['device']}{real}")
+    typer.echo(f"size: {bundle.notes.size}")
+    for record in bundle.notes.training:
+        real = f", {record.real_frames} real frames" if record.real_frames else ""
+        typer.echo(f"{record.network}: {record.minutes} minutes on {record.device}{real}")
     return [(part, bundle.mesh(index)) for index, part in enumerate(bundle.parts)]
 
 

@@ -46,9 +46,9 @@ def onboard(
     common.refuse_existing(overwrite, output)
     source = further or add_to
     earlier = Bundle.load(source) if source else None
-    if earlier and size not in (None, earlier.size):
+    if earlier and size not in (None, earlier.notes.size):
         raise InputError(
-            f"{source} has the {earlier.size} networks, which cannot change size. "
+            f"{source} has the {earlier.notes.size} networks, which cannot change size. "
             f"Leave out --size, or onboard all of its meshes again with --size {size}."
         )
     from fs6d_edge.training.subjects import bundle_of, load_subjects, subjects_of, with_newcomers
@@ -67,14 +67,16 @@ def onboard(
 
     subjects = with_newcomers(old, new)
     minutes = job.budget(minutes, on_cpu=40, on_gpu=10)
-    bundle = bundle_of(subjects, earlier.size if earlier else size or BASE_SIZE, earlier)
+    bundle = bundle_of(subjects, earlier.notes.size if earlier else size or BASE_SIZE, earlier)
     if earlier:
         start = Start.from_bundle(earlier, len(subjects))
-    elif imagenet or bundle.size != BASE_SIZE:
+    elif imagenet or bundle.notes.size != BASE_SIZE:
         start = Start.from_imagenet(len(subjects), size_of(bundle))
     else:
         start = Start.from_base(len(subjects))
-    with job.checkpoints(output, bundle, backgrounds, imagenet) as folder:
+    with job.checkpoints(
+        output, [bundle, earlier] if earlier else [bundle], backgrounds, imagenet
+    ) as folder:
         stock = job.training_stock(subjects, minutes, backgrounds)
         networks = train_on_renders(start, stock, bundle.detector_scale, minutes, folder)
         if ranks.is_leader():

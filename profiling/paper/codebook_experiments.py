@@ -56,17 +56,17 @@ def thresholds(study: Study, degrees: int) -> Row:
 def dimensions(study: Study, dims: int) -> Row:
     """At 1024 nothing is compressed away."""
     book = as_codebook(_encoded(study), dims)
-    bundle = study.tuned.with_arrays("codebook", book)
+    bundle = study.tuned.with_table(book)
     return {
         "viewpoint, %": within(study.angles(bundle)["viewpoint"]),
         **study.accuracy(bundle),
-        "MB an object": sum(a.nbytes for a in book.values()) / len(bundle.parts) / 1e6,
+        "MB an object": book.bytes / len(bundle.parts) / 1e6,
     }
 
 
 def _retrieval_alone(bundle: Bundle) -> OnnxCpuBackend:
     """With its own encoder, as the paper times it."""
-    return OnnxCpuBackend(graphs_at(bundle, "fp32"), "fp32", bundle.arrays("codebook"))
+    return OnnxCpuBackend(graphs_at(bundle, "fp32"), "fp32", bundle.codebook.tensors())
 
 
 _angles = cache(lambda study, boxes: study.angles(study.tuned, boxes))

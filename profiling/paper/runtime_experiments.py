@@ -54,7 +54,7 @@ def memory(study: Study, module: str) -> Row:
 def _backend(study: Study, name: str) -> Backend:
     if name.startswith("fp16"):
         networks = {n: load_network(study.tuned, n).to(device()) for n in NETWORKS}
-        return TorchBackend(networks, study.tuned.arrays("codebook"), "fp16")
+        return TorchBackend(networks, study.tuned.codebook.tensors(), "fp16")
     return on_cpu(
         study.tuned, "fp32" if name == "fp32" else "int8", "tensorrt" if "Tensor" in name else "cpu"
     )

@@ -57,7 +57,7 @@ class Study:
 
     def angles(self, bundle: Bundle, boxes: BoxSource = "detector") -> dict[str, Array]:
         """The rotation branch's errors in degrees, for each of ANGLES. A miss is infinite."""
-        backend, book = open_backend(bundle, "cpu"), bundle.arrays("codebook")
+        backend, book = open_backend(bundle, "cpu"), bundle.codebook.tensors()
         found = best_estimates(
             Pipeline(bundle, backend), Judge(bundle), self.frames, self.indices, boxes
         )

@@ -67,7 +67,7 @@ class DeviceBackend(ABC):
         self.releases = ExitStack()
         weakref.finalize(self, self.releases.close).atexit = False
         self.stream = self.acquire("cudaStreamCreate", "cudaStreamDestroy")
-        codebook = bundle.arrays("codebook")
+        codebook = bundle.codebook.tensors()
         constants = {name: codebook[name] for name in CODEBOOK_TENSORS}
         self._fixed = axis_sizes({name: array.shape for name, array in constants.items()})
         greatest = bundle.bounds.greatest | self._fixed

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from fs6d_edge import DEMO_BUNDLE, PoseEstimator
+from fs6d_edge.core.notes import SigmaGains
 from fs6d_edge.training.shots import read_shots
 from fs6d_edge.training.sigma_fit import _errors_in_sigmas, with_fitted_sigma
 
@@ -35,6 +36,8 @@ def test_sigma_covers_the_step_that_refinement_would_have_made(camera, clip, dem
 def test_sigma_is_fitted_to_photographs_from_too_small_or_too_large(demo, demo_dataset):
     shots = read_shots([demo_dataset], ["test"], demo.parts) * 2
     for gain in (0.05, 2.0):
-        fitted = with_fitted_sigma(demo.with_notes(sigma_gains=[(gain, gain, gain)]), shots)
+        fitted = with_fitted_sigma(
+            demo.with_notes(sigma_gains=(SigmaGains(gain, gain, gain),)), shots
+        )
         covered = np.less(_errors_in_sigmas(fitted, shots[:20])[0], 1).mean(0)
         assert covered[1] == pytest.approx(0.68, abs=0.25)

@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from fs6d_edge.core.tables import DetectedConfidence
 from fs6d_edge.evaluation import trial_frames
 from fs6d_edge.evaluation.self_test import INSTANCES, run_self_test
 from fs6d_edge.evaluation.self_test_report import render_page
@@ -26,10 +27,10 @@ def run_on(bundle, backend):
 
 def with_logits(bundle, logit):
     """Every detected pose gets the same confidence."""
-    model = bundle.arrays("calibration/detected")
-    odds = np.zeros_like(model["odds"])
+    model = bundle.table(DetectedConfidence)
+    odds = np.zeros_like(model.odds)
     odds[-1] = logit
-    return bundle.with_arrays("calibration/detected", model | {"odds": odds})
+    return bundle.with_table(replace(model, odds=odds))
 
 
 def test_a_good_bundle_passes(demo, backend):
@@ -46,8 +47,7 @@ def test_right_poses_that_run_would_drop_do_not_count(demo, backend):
 
 
 def test_the_page_shows_confident_wrong_poses_first(demo, backend):
-    outlines = demo.arrays("outlines")
-    shrunk = demo.with_arrays("outlines", outlines | {"points": outlines["points"] * 0.9})
+    shrunk = demo.with_table(replace(demo.outlines, points=demo.outlines.points * np.float16(0.9)))
     test = run_on(with_logits(shrunk, 5), backend)
     page = render_page(test)
     assert test.record.reported_right < 0.5 * test.record.reported

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import onnx
 import pytest
@@ -43,25 +45,24 @@ def test_graphs_match_pytorch_on_photographs(data, demo, precision):
     image = demo.detector_scale.reduce(read_image(frames[0].path)[:360], frames[0].camera.focal_px)
     inputs = {"image": image[None], "crops": np.stack(crops), "object_index": np.zeros(5, np.int32)}
     expected = torch_outputs(
-        {name: load_network(demo, name) for name in NETWORKS}, demo.arrays("codebook"), inputs
+        {name: load_network(demo, name) for name in NETWORKS}, demo.codebook.tensors(), inputs
     )
     assert max(check_parity(open_backend(demo, "cpu", precision), expected).values()) < 0.3
 
 
 def test_retrieving_other_views_fails_the_check(demo):
-    book = demo.arrays("codebook")
-    wrong = demo.with_arrays("codebook", book | {"codebook_vectors": -book["codebook_vectors"]})
+    wrong = demo.with_table(replace(demo.codebook, vectors=-demo.codebook.vectors))
     with pytest.raises(Fs6dError, match=r"retrieval graph .* differs"):
-        check_parity(open_backend(wrong, "cpu"), demo.arrays("reference"))
+        check_parity(open_backend(wrong, "cpu"), demo.reference.tensors())
 
 
 def test_an_fp16_overflow_is_caught_on_a_cpu(demo):
-    case = demo.arrays("reference") | {
-        n: demo.arrays("codebook")[n].astype(np.float32) for n in CODEBOOK_TENSORS
+    case = demo.reference.tensors() | {
+        n: demo.codebook.tensors()[n].astype(np.float32) for n in CODEBOOK_TENSORS
     }
     assert (
         record_ranges("translation", demo.graph("translation"), [case]).keys()
-        == demo.notes["activation_ranges"]["translation"].keys()
+        == demo.notes.activation_ranges["translation"].keys()
     )
     model = onnx.load_model_from_string(demo.graph("translation"))
     weight = next(t for t in model.graph.initializer if t.name == "net.pixels.weight")

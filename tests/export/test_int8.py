@@ -9,6 +9,7 @@ from onnx import numpy_helper
 from fs6d_edge import DEMO_BUNDLE, Fs6dError, PoseEstimator
 from fs6d_edge.backends import open_backend
 from fs6d_edge.core.files import user_folder
+from fs6d_edge.core.notes import Int8Check
 from fs6d_edge.export.parity import check_parity
 from fs6d_edge.export.precision import graphs_at, on_cpu
 
@@ -37,7 +38,7 @@ def test_poses_hardly_move(estimator, camera, clip):
 
 
 def test_a_bundle_that_failed_its_check_refuses_int8_with_the_numbers(demo):
-    failed = demo.with_notes(int8_check={"cpu": {"fp32": 91.0, "int8": 70.0, "change": 0.05}})
+    failed = demo.with_notes(int8_check={"cpu": Int8Check(fp32=91.0, int8=70.0, change=0.05)})
     with pytest.raises(Fs6dError, match=r"0\.050 diameter.*91 to 70%"):
         open_backend(failed, "cpu", "int8")
 
@@ -49,7 +50,7 @@ def test_a_shared_encoder_is_kept_once_and_a_changed_one_twice(demo):
     tuned = demo.with_graphs({"translation": model.SerializeToString()})
     sizes = [len(graphs_at(b, "fp32", shared=True)["retrieval"]) for b in (demo, tuned)]
     assert sizes[0] < 3e6 < 12e6 < sizes[1] < len(graphs_at(tuned, "fp32")["retrieval"])
-    reference = demo.arrays("reference")
+    reference = demo.reference.tensors()
     feeds = {name: reference[name] for name in ("crops", "object_index")}
     found = on_cpu(tuned, "fp32").run(["retrieval"], feeds, ["viewpoint"])
     assert np.allclose(found["viewpoint"], reference["viewpoint"], atol=1e-4)
@@ -61,7 +62,7 @@ def test_the_graph_cache_mends_itself_and_is_optional(demo, tmp_path, monkeypatc
     path = next(user_folder("cache").glob("graphs/*-translation-*"))
     whole = path.read_bytes()
     path.write_bytes(whole[:9000] + bytes(90000) + whole[99000:])
-    check_parity(open_backend(demo, "cpu"), demo.arrays("reference"))
+    check_parity(open_backend(demo, "cpu"), demo.reference.tensors())
     assert path.read_bytes() == whole
     monkeypatch.setenv("XDG_CACHE_HOME", str(path))
-    assert max(check_parity(open_backend(demo, "cpu"), demo.arrays("reference")).values()) < 1
+    assert max(check_parity(open_backend(demo, "cpu"), demo.reference.tensors()).values()) < 1

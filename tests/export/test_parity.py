@@ -79,7 +79,7 @@ def opened():
     @cache
     def start(path, form):
         bundle = Bundle.load(path)
-        return Spoilt(on_cpu(bundle, *form)), bundle.arrays("reference")
+        return Spoilt(on_cpu(bundle, *form)), bundle.reference.tensors()
 
     def sound(path, form):
         backend, reference = start(path, form)
@@ -170,7 +170,7 @@ def test_sampling_the_nearest_pixel_is_caught(demo, form):
     next(a for a in sampler.attribute if a.name == "mode").s = b"nearest"
     wrong = demo.with_graphs({"verification": model.SerializeToString()})
     with pytest.raises(Fs6dError, match=r"verification graph .* scores by 0\.\d+ in logits"):
-        check_parity(on_cpu(wrong, *form), demo.arrays("reference"))
+        check_parity(on_cpu(wrong, *form), demo.reference.tensors())
 
 
 @in_each_form

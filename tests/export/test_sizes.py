@@ -27,7 +27,7 @@ def bundle(request):
 
 
 def test_its_graphs_match_pytorch(bundle):
-    assert max(check_parity(on_cpu(bundle, "fp32"), bundle.arrays("reference")).values()) < 0.2
+    assert max(check_parity(on_cpu(bundle, "fp32"), bundle.reference.tensors()).values()) < 0.2
 
 
 @pytest.mark.parametrize("precision", ["fp32", "int8"])

@@ -34,8 +34,8 @@ gpu_double.install(pytest.MonkeyPatch())
 onnxruntime.preload_dlls = lambda: None
 for path in ("tests/fixtures/format-1.fs6d", "tests/fixtures/format-2.fs6d", DEMO_BUNDLE):
     bundle = Bundle.load(path)
-    codebook = bundle.arrays("codebook")
-    arrays = codebook | bundle.arrays("reference")
+    codebook = bundle.codebook.tensors()
+    arrays = codebook | bundle.reference.tensors()
     names = {name for spec in GRAPHS.values() for name in spec.inputs}
     sizes = axis_sizes({name: arrays[name].shape for name in names})
     for precision in ("fp32", "fp16"):

@@ -31,7 +31,7 @@ def cpu_as_cuda_provider(cuda, monkeypatch):
 
 
 def crops(demo, count):
-    reference = demo.arrays("reference")
+    reference = demo.reference.tensors()
     return {name: reference[name][np.arange(count) % 2] for name in ("crops", "object_index")}
 
 
@@ -91,7 +91,7 @@ def test_results_outlive_later_runs_of_other_sizes(cuda, demo):
     backend = open_backend(demo, "tensorrt", "fp32")
     scores = [backend.run(LOCATING[0], crops(demo, n), ["scores"])["scores"] for n in (8, 1, 3)]
     assert [len(s) for s in scores] == [8, 1, 3]
-    assert np.allclose(scores[0][6:], demo.arrays("reference")["scores"], atol=0.01)
+    assert np.allclose(scores[0][6:], demo.reference.scores, atol=0.01)
     with pytest.raises(Fs6dError, match="larger than its GPU buffer"):
         backend.run(LOCATING[0], crops(demo, 9), ["scores"])
 

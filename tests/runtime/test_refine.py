@@ -62,7 +62,7 @@ def test_the_outline_corrects_the_scale_of_an_xyz_map(demo, rng):
     maps[0, 5] = signed_distance(large[..., ALPHA]).reshape(64, 2, 64, 2).mean((1, 3))
     truth = view.R_crop_camera @ np.column_stack([R, t])
     start = np.column_stack([turned_by(rng, 15) @ truth[:, :3], truth[:, 3] * 1.05])[None, None]
-    focals, outlines = np.array([view.focal]), Outlines(demo.arrays("outlines"))
+    focals, outlines = np.array([view.focal]), Outlines(demo.outlines)
 
     xyz_only = fit_points(Matches.from_maps(maps, focals), start)[0]
     fit = refine(maps, focals, np.array([0]), start, outlines, FROM_RETRIEVAL)
@@ -80,7 +80,7 @@ def test_maps_with_nothing_in_them_give_a_finite_pose(demo):
         np.array([8.0]),
         np.array([0]),
         start,
-        Outlines(demo.arrays("outlines")),
+        Outlines(demo.outlines),
         FROM_RETRIEVAL,
     )
     assert np.allclose(fit.P, start[0]) and fit.visible[0] == 0

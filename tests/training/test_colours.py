@@ -40,7 +40,7 @@ def test_each_part_gets_its_stated_colour_and_the_bundle_keeps_it(parts, tmp_pat
     assert (block.mesh.colours == (240, 165, 25)).all()
     assert cone.is_metal and not cone.part.coloured
     assert "; metal; " in cone.describe()
-    assert bundle.size == "large" and bundle.detector_scale.focal_px == 44 * 12
+    assert bundle.notes.size == "large" and bundle.detector_scale.focal_px == 44 * 12
 
 
 def test_one_colour_holds_for_every_part(parts):

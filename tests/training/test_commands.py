@@ -67,8 +67,8 @@ def test_a_format_1_bundle_is_trained_further_and_still_finds_its_object(
     arguments = ("--continue", demo.source, "--minutes", 0.05, "-o", "more.fs6d")
     cli("onboard", *arguments, prelude=FEW_TRIALS + OFFLINE)
     more = Bundle.load(tmp_path / "more.fs6d")
-    assert more.size == demo.size and more.graph("detector") != demo.graph("detector")
-    assert len(more.notes["training"]) == 2 * len(demo.notes["training"])
+    assert more.notes.size == demo.notes.size and more.graph("detector") != demo.graph("detector")
+    assert len(more.notes.training) == 2 * len(demo.notes.training)
     (pose,) = PoseEstimator(more.source, camera, backend="cpu").estimate(clip[8])
     assert np.allclose(pose.T_camera_object[:3, 3], true_pose(8)[:3, 3], atol=0.01)
 

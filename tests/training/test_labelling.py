@@ -2,6 +2,7 @@
 
 import json
 import shutil
+from dataclasses import replace
 from pathlib import Path
 
 import cv2
@@ -12,7 +13,7 @@ from fs6d_edge import Fs6dError, PoseEstimator
 from fs6d_edge.cli.finetune import finetune
 from fs6d_edge.core.bundle import Bundle
 from fs6d_edge.core.images import read_image
-from fs6d_edge.core.self_test_record import SelfTestRecord
+from fs6d_edge.core.notes import SelfTestRecord
 from fs6d_edge.evaluation.bop import read_split
 from fs6d_edge.evaluation.failures import Failures
 from fs6d_edge.evaluation.labelling.footage import survey
@@ -84,7 +85,7 @@ def test_a_film_is_labelled_and_then_trains_all_but_the_rotation_branch(
         "graphs/detector.onnx",
     }
     assert "held-out frames, before: ADD(-S)" in done.stdout and "after:" in done.stdout
-    assert tuned.notes["training"][-1]["real_frames"] == 9
+    assert tuned.notes.training[-1].real_frames == 9
     assert len(PoseEstimator(tuned.source, camera).estimate(clip[0])) == 1
     assert not list(tmp_path.glob("*.checkpoints"))
 
@@ -110,8 +111,7 @@ def test_a_board_printed_2_percent_small_is_refused_and_nothing_is_written(
 
 
 def test_a_worse_bundle_is_never_written(tmp_path, monkeypatch, demo, demo_dataset):
-    outlines = demo.arrays("outlines")
-    ruined = demo.with_arrays("outlines", outlines | {"points": outlines["points"] * 0.9})
+    ruined = demo.with_table(replace(demo.outlines, points=demo.outlines.points * np.float16(0.9)))
     monkeypatch.setattr(finetuning, "finetune", lambda *_: (ruined, None))
     good = Path(shutil.copy(demo.source, tmp_path / "good.fs6d"))
     with pytest.raises(Fs6dError, match=r"good.fs6d scores better.*no bundle was written"):

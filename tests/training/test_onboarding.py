@@ -3,13 +3,14 @@ import pytest
 import torch
 
 from fs6d_edge import Fs6dError
+from fs6d_edge.core.notes import TrainingRecord
 from fs6d_edge.export.reference import load_network
 from fs6d_edge.synthesis.tracing.streams import crop_batches
 from fs6d_edge.training.start import Start
 
 
 def test_room_for_more_objects_changes_nothing_for_the_old_one(demo):
-    start, reference = Start.from_bundle(demo, 3), demo.arrays("reference")
+    start, reference = Start.from_bundle(demo, 3), demo.reference.tensors()
     crops, objects, image = (torch.tensor(reference[n]) for n in ("crops", "object_index", "image"))
     with torch.no_grad():
         assert np.allclose(
@@ -23,7 +24,7 @@ def test_room_for_more_objects_changes_nothing_for_the_old_one(demo):
 
 
 def test_adding_to_a_fine_tuned_bundle_is_refused(demo):
-    tuned = demo.with_notes(training=[{"network": "translation", "real_frames": 50}])
+    tuned = demo.with_notes(training=[TrainingRecord("translation", 1, 100, "CPU", real_frames=50)])
     with pytest.raises(Fs6dError, match="fine-tune again"):
         Start.from_bundle(tuned, 2)
 
@@ -39,8 +40,6 @@ def test_the_base_weights_already_outline_an_object_they_never_saw(stock):
 
 
 def test_further_training_goes_on_from_the_samples_so_far(demo):
-    records = demo.notes["training"]
+    records = demo.notes.training
     twice = Start.from_bundle(demo.with_notes(training=records * 2), 1).samples
-    assert twice["detector"] == 2 * next(
-        r["samples"] for r in records if r["network"] == "detector"
-    )
+    assert twice["detector"] == 2 * next(r.samples for r in records if r.network == "detector")
