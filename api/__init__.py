@@ -1,6 +1,6 @@
 """Live 6D object pose from a CAD mesh and an RGB camera."""
 
-from fs6d_edge.core.camera import Camera
+from fs6d_edge.cameras.camera import Camera
 from fs6d_edge.core.errors import Fs6dError
 from fs6d_edge.estimator import DEMO_BUNDLE, PoseEstimator
 from fs6d_edge.runtime.poses import Pose

@@ -4,9 +4,9 @@ import math
 from pathlib import Path
 
 from fs6d_edge.backends import BackendName, open_backend
+from fs6d_edge.cameras.camera import Camera
 from fs6d_edge.core.arrays import Array
 from fs6d_edge.core.bundle import Bundle
-from fs6d_edge.core.camera import Camera
 from fs6d_edge.core.errors import InputError
 from fs6d_edge.core.graphs import Precision
 from fs6d_edge.core.images import as_frame

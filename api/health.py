@@ -15,14 +15,14 @@ import cv2
 import numpy as np
 
 from fs6d_edge.backends import BackendName, gpu_name, open_backend
+from fs6d_edge.cameras.camera_store import stored_cameras
+from fs6d_edge.cameras.sources.gstreamer import LAUNCHER
+from fs6d_edge.cameras.sources.v4l2 import list_devices
 from fs6d_edge.core.bundle import Bundle
 from fs6d_edge.core.errors import BackendError, Fs6dError
 from fs6d_edge.core.onnx_runtime import load_onnxruntime, onnxruntime_version
 from fs6d_edge.core.threads import usable_cores
 from fs6d_edge.export.parity import check_parity
-from fs6d_edge.runtime.camera_store import stored_cameras
-from fs6d_edge.runtime.sources.gstreamer import LAUNCHER
-from fs6d_edge.runtime.sources.v4l2 import list_devices
 
 ROOT = Path("/")
 # Each of these families installs into one folder, so its members overwrite each other.

@@ -1,1 +1,1 @@
-"""Geometry, cameras, the bundle format and errors: what every other layer shares."""
+"""Geometry, parts, the graphs' contract, the bundle, errors and files: what every layer uses."""

@@ -12,8 +12,8 @@ from typing import Any
 import cv2
 import numpy as np
 
+from fs6d_edge.cameras.camera import Camera
 from fs6d_edge.core.arrays import Array
-from fs6d_edge.core.camera import Camera
 from fs6d_edge.core.errors import Fs6dError, InputError, brief
 from fs6d_edge.core.geometry import rigid
 from fs6d_edge.core.images import ImageReader, list_images

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
+from fs6d_edge.cameras.camera import Camera
 from fs6d_edge.core.arrays import Array
-from fs6d_edge.core.camera import Camera
 from fs6d_edge.core.parts import Part
 from fs6d_edge.evaluation.trials import Attempt
 from fs6d_edge.runtime.outputs.overlay import draw_outline

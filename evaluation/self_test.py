@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from fs6d_edge.core.camera import Camera
+from fs6d_edge.cameras.camera import Camera
 from fs6d_edge.core.notes import Band, Medians, SelfTestRecord
 from fs6d_edge.evaluation.failures import Failures
 from fs6d_edge.evaluation.trial_frames import band_edges, fresh_frames

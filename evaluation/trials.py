@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from fs6d_edge.core.camera import Camera
+from fs6d_edge.cameras.camera import Camera
 from fs6d_edge.core.geometry import rigid
 from fs6d_edge.evaluation.metrics import MISSED, TOLERANCE, Errors, Model, pose_errors
 from fs6d_edge.runtime.detection import LEAST_SCORE

@@ -13,10 +13,10 @@ import typer
 from matplotlib.figure import Figure
 
 from fs6d_edge.backends import open_backend
+from fs6d_edge.cameras.camera import Camera
 from fs6d_edge.cli.common import print_table
 from fs6d_edge.core.arrays import Array
 from fs6d_edge.core.bundle import Bundle
-from fs6d_edge.core.camera import Camera
 from fs6d_edge.core.images import list_images, read_image
 from fs6d_edge.evaluation.bop import Frame, match_parts, read_split
 from fs6d_edge.evaluation.metrics import MISSED, TOLERANCE, Errors, pose_errors

@@ -3,8 +3,8 @@
 import cv2
 import numpy as np
 
+from fs6d_edge.cameras.camera import Camera
 from fs6d_edge.core.arrays import Array
-from fs6d_edge.core.camera import Camera
 from fs6d_edge.core.geometry import transform
 
 # Both see about what LINEMOD's camera does, so that the object stays in view.

@@ -11,9 +11,9 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from fs6d_edge.cameras.camera import Camera
 from fs6d_edge.core.arrays import Array
 from fs6d_edge.core.bundle import Bundle
-from fs6d_edge.core.camera import Camera
 from fs6d_edge.core.graphs import CANDIDATES
 from fs6d_edge.export.reference import TorchBackend, load_network
 from fs6d_edge.networks.in_plane import cell_centres

@@ -6,10 +6,10 @@ import cv2
 import numpy as np
 import trimesh
 
+from fs6d_edge.cameras.board import SQUARE_MM, SQUARES, board_picture
+from fs6d_edge.cameras.camera import Camera
 from fs6d_edge.core.arrays import Array
-from fs6d_edge.core.board import SQUARE_MM, SQUARES, board_picture
 from fs6d_edge.core.bundle import Bundle
-from fs6d_edge.core.camera import Camera
 from fs6d_edge.core.geometry import look_along, roll
 from fs6d_edge.core.images import write_image
 from fs6d_edge.estimator import DEMO_BUNDLE

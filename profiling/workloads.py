@@ -11,15 +11,15 @@ from pathlib import Path
 import cv2
 import numpy as np
 
+from fs6d_edge.cameras.camera import Camera
+from fs6d_edge.cameras.lenses import Lenses
+from fs6d_edge.cameras.sources import open_source
 from fs6d_edge.core.arrays import Array
 from fs6d_edge.core.bundle import Bundle
-from fs6d_edge.core.camera import Camera
 from fs6d_edge.core.crop import TEMPLATE_GREY
 from fs6d_edge.core.errors import InputError
 from fs6d_edge.estimator import DEMO_BUNDLE
 from fs6d_edge.runtime.backends.base import Backend
-from fs6d_edge.runtime.lenses import Lenses
-from fs6d_edge.runtime.sources import open_source
 
 DEMO_CLIP, DEMO_CAMERA = (DEMO_BUNDLE.with_name(name) for name in ("clip.mp4", "camera.yaml"))
 _MOST_FRAMES = 100

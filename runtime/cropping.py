@@ -5,8 +5,8 @@ import math
 import cv2
 import numpy as np
 
+from fs6d_edge.cameras.camera import Camera
 from fs6d_edge.core.arrays import Array
-from fs6d_edge.core.camera import Camera
 from fs6d_edge.core.crop import CROP_SIDE, CropCamera
 from fs6d_edge.core.detection_frame import shrink
 

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from fs6d_edge.cameras.camera import Camera
 from fs6d_edge.core.arrays import Array
-from fs6d_edge.core.camera import Camera
 from fs6d_edge.core.detection_frame import DetectorScale
 from fs6d_edge.runtime.backends.base import Backend
 

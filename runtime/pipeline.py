@@ -7,9 +7,9 @@ from typing import TypeVar
 
 import numpy as np
 
+from fs6d_edge.cameras.camera import Camera
 from fs6d_edge.core.arrays import Array
 from fs6d_edge.core.bundle import Bundle
-from fs6d_edge.core.camera import Camera
 from fs6d_edge.core.crop import CropCamera
 from fs6d_edge.core.geometry import angle_between, in_plane
 from fs6d_edge.core.graphs import MASK, MOST_CROPS

@@ -4,8 +4,8 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
+from fs6d_edge.cameras.camera import Camera
 from fs6d_edge.core.arrays import Array
-from fs6d_edge.core.camera import Camera
 from fs6d_edge.core.parts import Part
 from fs6d_edge.runtime.confidence import Rated
 from fs6d_edge.runtime.sigma import Sigma, real_sigma, widened

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterable, Sequence
 
+from fs6d_edge.cameras.camera import Camera
 from fs6d_edge.core.arrays import Array
-from fs6d_edge.core.camera import Camera
 from fs6d_edge.runtime.confidence import Judge, Rated, distinct
 from fs6d_edge.runtime.detection import SAME_INSTANCE, overlap
 from fs6d_edge.runtime.estimate import Estimate

@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 
 from fs6d_edge import DEMO_BUNDLE, Camera, PoseEstimator
+from fs6d_edge.cameras.sources import open_source
 from fs6d_edge.core.bundle import Bundle
-from fs6d_edge.runtime.sources import open_source
 
 DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
 

@@ -54,8 +54,8 @@ def test_the_readmes_commands_run(cli, tmp_path, demo, clip, camera):
     """With a stream for the camera, and the demo's bundle for the one that takes 40 minutes."""
     import trimesh
 
-    from fs6d_edge.runtime.camera_store import stored_path
-    from fs6d_edge.runtime.sources.secrets import without_credentials
+    from fs6d_edge.cameras.camera_store import stored_path
+    from fs6d_edge.cameras.sources.secrets import without_credentials
     from tests.live.servers import Run, Server
 
     trimesh.creation.box((30, 50, 90)).export(tmp_path / "bracket.stl")

@@ -8,18 +8,18 @@ from typing import Annotated
 
 import typer
 
+from fs6d_edge.cameras.board import SQUARE_MM, Corners, find_corners
+from fs6d_edge.cameras.board_page import board_pdf
+from fs6d_edge.cameras.camera_store import stored_path
+from fs6d_edge.cameras.lens_fit import LEAST_VIEWS, Views, shift
+from fs6d_edge.cameras.sources import open_source
+from fs6d_edge.cameras.sources.base import Mode, Source
 from fs6d_edge.cli import common
 from fs6d_edge.cli import live_options as live
-from fs6d_edge.core.board import SQUARE_MM, Corners, find_corners
-from fs6d_edge.core.board_page import board_pdf
 from fs6d_edge.core.errors import InputError
 from fs6d_edge.core.files import write_bytes
-from fs6d_edge.runtime.camera_store import stored_path
-from fs6d_edge.runtime.lens_fit import LEAST_VIEWS, Views, shift
 from fs6d_edge.runtime.outputs.overlay import draw_coverage
 from fs6d_edge.runtime.outputs.report import Report, Sink
-from fs6d_edge.runtime.sources import open_source
-from fs6d_edge.runtime.sources.base import Mode, Source
 
 # Of the frame's width, between frames. A board that moves faster is blurred or skewed.
 _STILL = 0.004

@@ -8,18 +8,18 @@ from typing import Annotated
 import typer
 
 from fs6d_edge.backends import open_backend
+from fs6d_edge.cameras.board import SQUARE_MM
+from fs6d_edge.cameras.camera import Camera
+from fs6d_edge.cameras.lenses import Lenses
+from fs6d_edge.cameras.sources.files import open_path
 from fs6d_edge.cli import common
 from fs6d_edge.cli import live_options as live
 from fs6d_edge.core.arrays import Array
-from fs6d_edge.core.board import SQUARE_MM
 from fs6d_edge.core.bundle import Bundle
-from fs6d_edge.core.camera import Camera
 from fs6d_edge.core.errors import InputError
 from fs6d_edge.core.files import atomic_folder
 from fs6d_edge.runtime.confidence import Judge
-from fs6d_edge.runtime.lenses import Lenses
 from fs6d_edge.runtime.pipeline import Pipeline
-from fs6d_edge.runtime.sources.files import open_path
 
 
 def label(

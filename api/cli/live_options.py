@@ -8,11 +8,11 @@ from typing import Annotated
 
 import typer
 
+from fs6d_edge.cameras.sources.base import Size, Source
 from fs6d_edge.cli.common import say
 from fs6d_edge.core.errors import InputError
 from fs6d_edge.core.signals import heeded_signals
 from fs6d_edge.runtime.outputs.report import Report, Sink
-from fs6d_edge.runtime.sources.base import Size, Source
 
 PORT = 8765
 Camera = Annotated[

@@ -7,21 +7,21 @@ from typing import Annotated
 
 import typer
 
+from fs6d_edge.cameras.camera import Camera
+from fs6d_edge.cameras.extrinsics import read_extrinsics
+from fs6d_edge.cameras.lenses import PREVIEW_DEGREES, Lenses
+from fs6d_edge.cameras.sources import open_source
+from fs6d_edge.cameras.sources.base import Mode
 from fs6d_edge.cli import common
 from fs6d_edge.cli import live_options as live
 from fs6d_edge.cli.run_loop import RunLoop
-from fs6d_edge.core.camera import Camera
 from fs6d_edge.core.errors import InputError
-from fs6d_edge.core.extrinsics import read_extrinsics
 from fs6d_edge.estimator import DEMO_BUNDLE, PoseEstimator
 from fs6d_edge.runtime.confidence import LEAST_CONFIDENCE
-from fs6d_edge.runtime.lenses import PREVIEW_DEGREES, Lenses
 from fs6d_edge.runtime.outputs.json_lines import json_lines, printed_lines
 from fs6d_edge.runtime.outputs.recording import recording
 from fs6d_edge.runtime.outputs.records import as_json, as_text
 from fs6d_edge.runtime.outputs.report import Sink
-from fs6d_edge.runtime.sources import open_source
-from fs6d_edge.runtime.sources.base import Mode
 
 
 def run(

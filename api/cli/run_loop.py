@@ -8,15 +8,15 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cache, partial
 
+from fs6d_edge.cameras.camera import Camera
+from fs6d_edge.cameras.camera_store import stored_path, unclaimed_path
+from fs6d_edge.cameras.lenses import PREVIEW_DEGREES, Lenses
+from fs6d_edge.cameras.sources.base import Frame, Lost, Size, Source
 from fs6d_edge.cli.common import say
 from fs6d_edge.core.arrays import Array
-from fs6d_edge.core.camera import Camera
 from fs6d_edge.estimator import PoseEstimator
-from fs6d_edge.runtime.camera_store import stored_path, unclaimed_path
-from fs6d_edge.runtime.lenses import PREVIEW_DEGREES, Lenses
 from fs6d_edge.runtime.outputs.overlay import PREVIEW_BANNER, draw_overlay
 from fs6d_edge.runtime.outputs.report import Report
-from fs6d_edge.runtime.sources.base import Frame, Lost, Size, Source
 
 
 @dataclass

@@ -10,8 +10,8 @@ import cv2
 import numpy as np
 import trimesh
 
+from fs6d_edge.cameras.camera import Camera
 from fs6d_edge.core.arrays import Array
-from fs6d_edge.core.camera import Camera
 from fs6d_edge.core.geometry import dehomogenise
 from fs6d_edge.core.images import encode_image
 from fs6d_edge.core.parts import Mesh, Part

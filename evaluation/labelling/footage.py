@@ -6,13 +6,13 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
+from fs6d_edge.cameras.board import Corners, find_corners
+from fs6d_edge.cameras.camera import Camera
+from fs6d_edge.cameras.lens_fit import Views
+from fs6d_edge.cameras.sources.base import Size, Source
 from fs6d_edge.core.arrays import Array
-from fs6d_edge.core.board import Corners, find_corners
-from fs6d_edge.core.camera import Camera
 from fs6d_edge.core.errors import InputError
 from fs6d_edge.core.geometry import angle_between, rigid, transform
-from fs6d_edge.runtime.lens_fit import Views
-from fs6d_edge.runtime.sources.base import Size, Source
 
 _LEAST_SHARPNESS = 0.7  # of the sharp frames' among its neighbours
 _NEIGHBOURS = 15

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from fs6d_edge.cameras.camera import Camera
 from fs6d_edge.core.arrays import Array
-from fs6d_edge.core.camera import Camera
 from fs6d_edge.core.errors import InputError
 from fs6d_edge.core.geometry import rigid
 from fs6d_edge.evaluation.labelling.solver import Sighting, solve

@@ -3,9 +3,9 @@
 import cv2
 import numpy as np
 
+from fs6d_edge.cameras.board import Corners
+from fs6d_edge.cameras.camera import Camera
 from fs6d_edge.core.arrays import Array
-from fs6d_edge.core.board import Corners
-from fs6d_edge.core.camera import Camera
 from fs6d_edge.core.geometry import transform
 from fs6d_edge.core.parts import Part
 from fs6d_edge.runtime.poses import Pose

@@ -3,7 +3,7 @@ import os
 from types import SimpleNamespace
 
 from fs6d_edge import health
-from fs6d_edge.runtime.sources import v4l2
+from fs6d_edge.cameras.sources import v4l2
 
 
 def test_a_jetsons_faults_come_with_their_fixes(demo, tmp_path, monkeypatch):

@@ -99,7 +99,7 @@ def test_run_and_the_api_import_no_training_package(tmp_path):
 import sys
 from fs6d_edge import DEMO_BUNDLE, Camera, PoseEstimator
 from fs6d_edge.cli.main import app
-from fs6d_edge.runtime.sources import open_source
+from fs6d_edge.cameras.sources import open_source
 frame = next(iter(open_source({str(CLIP)!r})))
 assert PoseEstimator(DEMO_BUNDLE, Camera.load({str(INTRINSICS)!r})).estimate(frame.rgb)
 outputs = ["--output", "p.jsonl", "--record", "o.mp4"]

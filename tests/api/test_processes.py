@@ -10,7 +10,7 @@ from tests.helpers import CLIP, INTRINSICS
 FORK = f"""
 import os, signal, sys
 from fs6d_edge import DEMO_BUNDLE, Camera, PoseEstimator
-from fs6d_edge.runtime.sources import open_source
+from fs6d_edge.cameras.sources import open_source
 rgb = next(open_source({str(CLIP)!r}).pictures()).rgb
 estimator = PoseEstimator(DEMO_BUNDLE, Camera.load({str(INTRINSICS)!r}), backend="cpu")
 estimator.estimate(rgb)
@@ -33,7 +33,7 @@ def test_run_needs_no_home(cli, tmp_path, clip, monkeypatch):
     write_image(tmp_path / "frame.png", clip[0])
     for name in ("HOME", "XDG_CONFIG_HOME"):
         monkeypatch.delenv(name, raising=False)
-    look_up = "from fs6d_edge.runtime.camera_store import *; assert stored_cameras('Cam') == []"
+    look_up = "from fs6d_edge.cameras.camera_store import *; assert stored_cameras('Cam') == []"
     arguments = ["--input", "frame.png", "--intrinsics", INTRINSICS, "--output", "-"]
     done = cli("run", *arguments, prelude=f"{NO_ACCOUNT}\n{look_up}")
     assert json.loads(done.stdout)["poses"][0]["object"] == "demo"

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 from fs6d_edge import DEMO_BUNDLE
+from fs6d_edge.cameras.sources import open_source
 from fs6d_edge.core.images import encode_image, read_image, write_image
-from fs6d_edge.runtime.sources import open_source
 from tests.helpers import CLIP, INTRINSICS, hiding
 from tests.rendering.clip import true_pose
 

@@ -9,7 +9,7 @@ import tempfile
 import time
 from pathlib import Path
 
-from fs6d_edge.runtime.sources import open_source
+from fs6d_edge.cameras.sources import open_source
 from tests.helpers import CLIP, INTRINSICS
 from tests.live.servers import Run, Server
 

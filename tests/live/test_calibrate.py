@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from fs6d_edge import Camera
-from fs6d_edge.core.board import find_corners
+from fs6d_edge.cameras.board import find_corners
 from fs6d_edge.core.images import read_image, write_image
 from tests.rendering.board import LENS, calibration_views
 

@@ -6,12 +6,12 @@ import subprocess
 
 import pytest
 
+from fs6d_edge.cameras.camera_store import stored_cameras, stored_path
+from fs6d_edge.cameras.lenses import Lenses
+from fs6d_edge.cameras.sources.base import Frame, Source
+from fs6d_edge.cameras.sources.secrets import without_credentials
 from fs6d_edge.cli.run_loop import RunLoop
 from fs6d_edge.core.files import user_folder
-from fs6d_edge.runtime.camera_store import stored_cameras, stored_path
-from fs6d_edge.runtime.lenses import Lenses
-from fs6d_edge.runtime.sources.base import Frame, Source
-from fs6d_edge.runtime.sources.secrets import without_credentials
 
 
 def store_as_release_0_1(camera, folder):

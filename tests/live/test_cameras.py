@@ -15,10 +15,10 @@ import numpy as np
 import pytest
 
 from fs6d_edge import Camera, Fs6dError
-from fs6d_edge.runtime.camera_store import stored_path
-from fs6d_edge.runtime.lenses import Lenses
-from fs6d_edge.runtime.sources import gstreamer, open_source, v4l2
-from fs6d_edge.runtime.sources.base import Frame, Lost, Mode, Source
+from fs6d_edge.cameras.camera_store import stored_path
+from fs6d_edge.cameras.lenses import Lenses
+from fs6d_edge.cameras.sources import gstreamer, open_source, v4l2
+from fs6d_edge.cameras.sources.base import Frame, Lost, Mode, Source
 from tests.helpers import INTRINSICS
 
 

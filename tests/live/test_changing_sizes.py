@@ -12,9 +12,9 @@ import numpy as np
 import pytest
 
 from fs6d_edge import Fs6dError
-from fs6d_edge.runtime.sources import matroska, open_source
-from fs6d_edge.runtime.sources.codecs import codec_of
-from fs6d_edge.runtime.sources.relay import stream_frames
+from fs6d_edge.cameras.sources import matroska, open_source
+from fs6d_edge.cameras.sources.codecs import codec_of
+from fs6d_edge.cameras.sources.relay import stream_frames
 
 FIXTURES = Path(__file__).parents[1] / "fixtures/cameras"
 UNUSED_PICTURE = np.zeros((32, 32, 3), np.uint8)

@@ -10,8 +10,8 @@ import numpy as np
 import pytest
 
 from fs6d_edge import Fs6dError
+from fs6d_edge.cameras.sources import gst_launch, gstreamer, open_source
 from fs6d_edge.core.images import write_image
-from fs6d_edge.runtime.sources import gst_launch, gstreamer, open_source
 
 
 @pytest.fixture

@@ -7,11 +7,11 @@ import time
 
 import pytest
 
+from fs6d_edge.cameras.sources import open_source
 from fs6d_edge.runtime.outputs import growing_file
 from fs6d_edge.runtime.outputs.json_lines import json_lines
 from fs6d_edge.runtime.outputs.recording import recording
 from fs6d_edge.runtime.outputs.report import Report
-from fs6d_edge.runtime.sources import open_source
 
 FLOOD = """
 from fs6d_edge.runtime.outputs import background

@@ -6,10 +6,10 @@ import cv2
 import numpy as np
 import pytest
 
+from fs6d_edge.cameras.sources import open_source
+from fs6d_edge.cameras.sources.base import Lost
+from fs6d_edge.cameras.sources.secrets import host_of, without_credentials
 from fs6d_edge.core.files import write_bytes
-from fs6d_edge.runtime.sources import open_source
-from fs6d_edge.runtime.sources.base import Lost
-from fs6d_edge.runtime.sources.secrets import host_of, without_credentials
 from tests.helpers import INTRINSICS
 from tests.rendering.clip import true_pose
 

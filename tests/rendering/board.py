@@ -11,7 +11,7 @@ import cv2
 import numpy as np
 
 from fs6d_edge import Camera
-from fs6d_edge.core.board import SQUARE_MM, SQUARES, board_picture
+from fs6d_edge.cameras.board import SQUARE_MM, SQUARES, board_picture
 from tests.rendering.clip import desk
 
 LENS = Camera(700, 705, 326, 233, (-0.18, 0.06, 0.001, -0.002, 0), 640, 480)

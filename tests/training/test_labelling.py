@@ -10,6 +10,7 @@ import numpy as np
 import pytest
 
 from fs6d_edge import Fs6dError, PoseEstimator
+from fs6d_edge.cameras.sources.base import Frame, Source
 from fs6d_edge.cli.finetune import finetune
 from fs6d_edge.core.bundle import Bundle
 from fs6d_edge.core.images import read_image
@@ -18,7 +19,6 @@ from fs6d_edge.evaluation.bop import read_split
 from fs6d_edge.evaluation.failures import Failures
 from fs6d_edge.evaluation.labelling.footage import survey
 from fs6d_edge.evaluation.self_test import SelfTest
-from fs6d_edge.runtime.sources.base import Frame, Source
 from fs6d_edge.synthesis import paper_solid
 from fs6d_edge.training import finetuning, photographs
 from fs6d_edge.training.held_out import Score, spoilt

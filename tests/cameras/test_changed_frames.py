@@ -7,9 +7,9 @@ import numpy as np
 import pytest
 
 from fs6d_edge import DEMO_BUNDLE, Camera, Fs6dError, PoseEstimator
+from fs6d_edge.cameras.lenses import Lenses
+from fs6d_edge.cameras.sources import open_source
 from fs6d_edge.core.images import read_image
-from fs6d_edge.runtime.lenses import Lenses
-from fs6d_edge.runtime.sources import open_source
 
 CASES = Path(__file__).parents[1] / "fixtures/cameras"
 TRUE_POSITION = [0.0105, 0.0281, 0.4916]

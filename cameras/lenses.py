@@ -3,10 +3,10 @@
 from dataclasses import dataclass
 from functools import cache
 
-from fs6d_edge.core.camera import Camera
+from fs6d_edge.cameras.camera import Camera
+from fs6d_edge.cameras.camera_store import stored_cameras
+from fs6d_edge.cameras.sources.base import Size, Source
 from fs6d_edge.core.errors import InputError
-from fs6d_edge.runtime.camera_store import stored_cameras
-from fs6d_edge.runtime.sources.base import Size, Source
 
 PREVIEW_DEGREES = 60.0
 _stored = cache(stored_cameras)

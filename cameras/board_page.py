@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from fs6d_edge.core.board import SQUARE_MM, SQUARES, board_picture
+from fs6d_edge.cameras.board import SQUARE_MM, SQUARES, board_picture
 
 _PAGE_MM = (210, 279)  # within both A4 and Letter
 _SQUARE_PX, _POINTS_PER_MM = 150, 72 / 25.4

@@ -10,9 +10,9 @@ from contextlib import closing
 import cv2
 import numpy as np
 
+from fs6d_edge.cameras.sources.base import Frame, Lost, Source
 from fs6d_edge.core.arrays import Array
 from fs6d_edge.core.errors import InputError
-from fs6d_edge.runtime.sources.base import Frame, Lost, Source
 
 # A capture time on the monotonic clock, the pixels, and the cv2 code that makes them RGB.
 Capture = tuple[float, Array, int]

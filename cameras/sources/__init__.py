@@ -2,9 +2,9 @@
 
 from pathlib import Path
 
+from fs6d_edge.cameras.sources import files, gstreamer, network, v4l2
+from fs6d_edge.cameras.sources.base import Mode, Source
 from fs6d_edge.core.errors import InputError
-from fs6d_edge.runtime.sources import files, gstreamer, network, v4l2
-from fs6d_edge.runtime.sources.base import Mode, Source
 
 
 def open_source(where: str, mode: Mode | None = None, camera: bool = False) -> Source:

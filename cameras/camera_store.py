@@ -4,9 +4,9 @@ import hashlib
 import re
 from pathlib import Path
 
-from fs6d_edge.core.camera import Camera
+from fs6d_edge.cameras.camera import Camera
+from fs6d_edge.cameras.sources.base import Size
 from fs6d_edge.core.files import user_folder
-from fs6d_edge.runtime.sources.base import Size
 
 
 def stored_path(identity: str, size: Size) -> Path:

@@ -5,11 +5,11 @@ import shlex
 import shutil
 from dataclasses import replace
 
+from fs6d_edge.cameras.sources.base import USUAL_FPS, Mode, Source
+from fs6d_edge.cameras.sources.gst_launch import LAUNCHER, launch
+from fs6d_edge.cameras.sources.live import open_live
+from fs6d_edge.cameras.sources.secrets import without_credentials
 from fs6d_edge.core.errors import InputError
-from fs6d_edge.runtime.sources.base import USUAL_FPS, Mode, Source
-from fs6d_edge.runtime.sources.gst_launch import LAUNCHER, launch
-from fs6d_edge.runtime.sources.live import open_live
-from fs6d_edge.runtime.sources.secrets import without_credentials
 
 __all__ = ["LAUNCHER", "open_csi", "open_pipeline"]
 

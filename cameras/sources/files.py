@@ -6,13 +6,13 @@ from pathlib import Path
 
 import cv2
 
+from fs6d_edge.cameras.sources.base import USUAL_FPS, Frame, Source
+from fs6d_edge.cameras.sources.codecs import codec_of
+from fs6d_edge.cameras.sources.coded_sizes import unstretched
+from fs6d_edge.cameras.sources.containers import is_cut_short
+from fs6d_edge.cameras.sources.decoders import decoder_for
 from fs6d_edge.core.errors import InputError
 from fs6d_edge.core.images import IMAGE_SUFFIXES, list_images, read_images
-from fs6d_edge.runtime.sources.base import USUAL_FPS, Frame, Source
-from fs6d_edge.runtime.sources.codecs import codec_of
-from fs6d_edge.runtime.sources.coded_sizes import unstretched
-from fs6d_edge.runtime.sources.containers import is_cut_short
-from fs6d_edge.runtime.sources.decoders import decoder_for
 
 # A whole file may state more frames than it shows: it was trimmed, or its sound runs on.
 _LEAST_SHARE_OF_A_WHOLE_FILE = 0.9

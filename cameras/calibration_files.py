@@ -3,8 +3,8 @@
 import re
 from typing import Any
 
+from fs6d_edge.cameras.number_files import BARE, numbers
 from fs6d_edge.core.errors import InputError
-from fs6d_edge.core.number_files import BARE, numbers
 
 _PINHOLE = ("plumbbob", "rationalpolynomial", "pinhole", "radtan", "opencv")
 _FISHEYE = ("equidistant", "fisheye")

@@ -16,10 +16,10 @@ from dataclasses import dataclass
 
 import cv2
 
-from fs6d_edge.runtime.sources import matroska
-from fs6d_edge.runtime.sources.codecs import Codec, codec_of
-from fs6d_edge.runtime.sources.decoders import Grabbed, grabbed_frames
-from fs6d_edge.runtime.sources.ffmpeg import open_capture
+from fs6d_edge.cameras.sources import matroska
+from fs6d_edge.cameras.sources.codecs import Codec, codec_of
+from fs6d_edge.cameras.sources.decoders import Grabbed, grabbed_frames
+from fs6d_edge.cameras.sources.ffmpeg import open_capture
 
 _KEY_FRAME_WAIT_S = 10.0
 _PROBE_ONE_PACKET = "probesize;32|fpsprobesize;0"

@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
+from fs6d_edge.cameras.number_files import BARE, numbers, reading
 from fs6d_edge.core.arrays import Array
 from fs6d_edge.core.errors import InputError
 from fs6d_edge.core.geometry import nearest_rotation, rigid
-from fs6d_edge.core.number_files import BARE, numbers, reading
 
 _FURTHEST_M = 20.0
 # Keys come in lower case without underscores. Only known frames pass, because any other word may

@@ -5,8 +5,8 @@ import numpy as np
 import pytest
 
 from fs6d_edge import Fs6dError
+from fs6d_edge.cameras.sources import open_source
 from fs6d_edge.core.images import write_image
-from fs6d_edge.runtime.sources import open_source
 from tests.helpers import CLIP
 
 FIXTURES = Path(__file__).parents[1] / "fixtures/cameras"

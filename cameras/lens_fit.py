@@ -5,11 +5,11 @@ from dataclasses import dataclass, field
 import cv2
 import numpy as np
 
+from fs6d_edge.cameras.board import Corners
+from fs6d_edge.cameras.camera import Camera
+from fs6d_edge.cameras.sources.base import Size
 from fs6d_edge.core.arrays import Array
-from fs6d_edge.core.board import Corners
-from fs6d_edge.core.camera import Camera
 from fs6d_edge.core.errors import InputError
-from fs6d_edge.runtime.sources.base import Size
 
 LEAST_VIEWS, _MOST_VIEWS = 10, 60
 _CELLS, _LEAST_COVERAGE = (8, 6), 0.7

@@ -6,10 +6,10 @@ from pathlib import Path
 
 import cv2
 
+from fs6d_edge.cameras.sources import matroska
+from fs6d_edge.cameras.sources.base import Frame, Size
+from fs6d_edge.cameras.sources.codecs import Codec
 from fs6d_edge.core.errors import InputError
-from fs6d_edge.runtime.sources import matroska
-from fs6d_edge.runtime.sources.base import Frame, Size
-from fs6d_edge.runtime.sources.codecs import Codec
 
 
 def unstretched(

@@ -7,13 +7,13 @@ from pathlib import Path
 
 import cv2
 
+from fs6d_edge.cameras.sources.base import Mode, Size, Source
+from fs6d_edge.cameras.sources.files import frame_rate
+from fs6d_edge.cameras.sources.gstreamer import open_csi
+from fs6d_edge.cameras.sources.live import Connection, open_live
+from fs6d_edge.cameras.sources.pixel_formats import BAYER_FORMATS, pixel_formats
 from fs6d_edge.core.decoding import whole_picture
 from fs6d_edge.core.errors import InputError
-from fs6d_edge.runtime.sources.base import Mode, Size, Source
-from fs6d_edge.runtime.sources.files import frame_rate
-from fs6d_edge.runtime.sources.gstreamer import open_csi
-from fs6d_edge.runtime.sources.live import Connection, open_live
-from fs6d_edge.runtime.sources.pixel_formats import BAYER_FORMATS, pixel_formats
 
 DEVICES, DESCRIPTIONS = Path("/dev"), Path("/sys/class/video4linux")
 # Uncompressed frames larger than this overfill USB 2 at 30 a second.

@@ -15,8 +15,8 @@ from typing import IO
 import cv2
 import numpy as np
 
+from fs6d_edge.cameras.sources.live import Connection
 from fs6d_edge.core.errors import InputError
-from fs6d_edge.runtime.sources.live import Connection
 
 LAUNCHER = "gst-launch-1.0"
 _START_S = 10.0

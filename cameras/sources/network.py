@@ -5,15 +5,15 @@ from dataclasses import replace
 
 import cv2
 
+from fs6d_edge.cameras.sources.base import Source
+from fs6d_edge.cameras.sources.codecs import codec_of
+from fs6d_edge.cameras.sources.coded_sizes import unstretched
+from fs6d_edge.cameras.sources.ffmpeg import open_capture
+from fs6d_edge.cameras.sources.files import frame_rate, open_video
+from fs6d_edge.cameras.sources.live import Connection, open_live
+from fs6d_edge.cameras.sources.relay import stream_frames
+from fs6d_edge.cameras.sources.secrets import host_of, without_credentials
 from fs6d_edge.core.errors import InputError
-from fs6d_edge.runtime.sources.base import Source
-from fs6d_edge.runtime.sources.codecs import codec_of
-from fs6d_edge.runtime.sources.coded_sizes import unstretched
-from fs6d_edge.runtime.sources.ffmpeg import open_capture
-from fs6d_edge.runtime.sources.files import frame_rate, open_video
-from fs6d_edge.runtime.sources.live import Connection, open_live
-from fs6d_edge.runtime.sources.relay import stream_frames
-from fs6d_edge.runtime.sources.secrets import host_of, without_credentials
 
 _FIRST_OPEN_S, _STALL_S = 10.0, 1.2
 # TCP loses no packets, and a short probe leaves no queue of old frames.

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from fs6d_edge import Fs6dError
-from fs6d_edge.core.extrinsics import read_extrinsics
+from fs6d_edge.cameras.extrinsics import read_extrinsics
 
 T = np.array([[0.7071, -0.7071, 0, 0.5], [0.7071, 0.7071, 0, -0.25], [0, 0, 1, 1], [0, 0, 0, 1]])
 

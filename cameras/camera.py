@@ -10,13 +10,13 @@ from typing import Any
 import cv2
 import numpy as np
 
+from fs6d_edge.cameras.calibration_files import camera_arguments, sensor_window
+from fs6d_edge.cameras.number_files import reading
+from fs6d_edge.cameras.undistortion import converge
 from fs6d_edge.core.arrays import Array
-from fs6d_edge.core.calibration_files import camera_arguments, sensor_window
 from fs6d_edge.core.errors import InputError
 from fs6d_edge.core.files import write_bytes
 from fs6d_edge.core.geometry import dehomogenise, homogeneous
-from fs6d_edge.core.number_files import reading
-from fs6d_edge.core.undistortion import converge
 
 # How far the principal point may be from the middle, as a share of each side.
 _MOST_OFFSET_WITHOUT_SIZE = 0.05
