@@ -9,8 +9,8 @@ from fs6d_edge.core.arrays import Array
 from fs6d_edge.core.geometry import sphere_views, unit
 from fs6d_edge.core.tables import NORMAL_SCALE, OutlineTable
 from fs6d_edge.core.threads import in_threads
-from fs6d_edge.synthesis.bank import fitted_camera, silhouette_rim
-from fs6d_edge.synthesis.rasteriser import Rasteriser
+from fs6d_edge.meshes.bank import fitted_camera, silhouette_rim
+from fs6d_edge.meshes.rasteriser import Rasteriser
 from fs6d_edge.synthesis.subject import Subject
 
 VIEWS, POINTS = 1500, 80

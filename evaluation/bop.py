@@ -1,32 +1,27 @@
 """Datasets in BOP's layout. Its millimetres become metres here."""
 
-import json
 import math
 from collections import Counter
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
-import cv2
 import numpy as np
 
 from fs6d_edge.cameras.camera import Camera
 from fs6d_edge.core.arrays import Array
-from fs6d_edge.core.errors import Fs6dError, InputError, brief
+from fs6d_edge.core.bop_files import read_json, reading
+from fs6d_edge.core.errors import InputError
 from fs6d_edge.core.geometry import rigid
 from fs6d_edge.core.images import ImageReader, list_images
-from fs6d_edge.core.parts import Mesh, Part
-from fs6d_edge.core.symmetry import Symmetry
+from fs6d_edge.core.parts import Part
 from fs6d_edge.evaluation.bop_layout import Scene, find_scenes, no_labels
-from fs6d_edge.synthesis.meshes import load_part
+from fs6d_edge.meshes.bop_models import models_folder, read_models_info
 
 # BOP does not score an instance of which less can be seen.
 LEAST_VISIBLE = 0.1
 # What `fs6d-edge label` says of its own datasets.
 PROVENANCE = "labels.json"
-MODEL_FOLDERS = ("models_eval", "models", "models_cad")
 # The first says which objects each image holds, and how many. The second only lists the images.
 _TARGET_FILES = ("test_targets_bop19.json", "test_targets_bop24.json")
 # So many of a split's images, spread evenly, set the factor that brings 16 bits down to 8.
@@ -110,48 +105,6 @@ def is_on_board(dataset: Path) -> bool:
         return path.exists() and bool(read_json(path).get("board"))
 
 
-def models_folder(dataset: Path) -> Path:
-    """The points to score with. T-LESS has no folder called models."""
-    folders = [dataset / name for name in MODEL_FOLDERS]
-    return next((folder for folder in folders if folder.is_dir()), folders[1])
-
-
-def read_models_info(folder: Path) -> dict[int, dict[str, Any]]:
-    """Each object's entry, checked in all that is used of it."""
-    path = folder / "models_info.json"
-    with reading(path):
-        info = {int(key): entry for key, entry in read_json(path).items()}
-        for bop_id, entry in info.items():
-            diameter = entry.get("diameter", 1)
-            if type(diameter) not in (int, float) or not 0 < diameter < math.inf:
-                raise ValueError(
-                    f"object {bop_id}'s diameter is {diameter!r}, not a positive number"
-                )
-            if not isinstance(entry.get("name", ""), str):
-                raise ValueError(f"object {bop_id}'s name is not text")
-            np.asarray_chkfinite(Symmetry.from_bop(entry).as_table(steps=2))
-    return info
-
-
-def model_path(folder: Path, bop_id: int) -> Path:
-    return folder / f"obj_{bop_id:06d}.ply"
-
-
-def load_model(path: Path, units: str | None) -> tuple[Part, Mesh]:
-    """Any mesh. One in a BOP models folder gets its id and symmetries, and is in millimetres."""
-    folder = path.parent
-    info = read_models_info(folder) if (folder / "models_info.json").exists() else {}
-    bop_id = next((key for key in info if model_path(folder, key) == path), None)
-    if bop_id is None:
-        return load_part(path, units)
-    if units not in (None, "mm"):
-        raise InputError(
-            f"{path} is a BOP model, in mm, but --units is {units}. Leave --units out."
-        )
-    part, mesh = load_part(path, "mm")
-    return replace(part, bop_id=bop_id, symmetry=Symmetry.from_bop(info[bop_id])), mesh
-
-
 def match_parts(parts: list[Part], dataset: Path, frames: list[Frame]) -> dict[int, int]:
     """The bundle's index for each of the dataset's objects that it holds."""
     models = models_folder(dataset)
@@ -227,19 +180,3 @@ def _truth(label: dict[str, Any], info: dict[str, Any]) -> Truth:
     x, y, width, height = info.get("bbox_obj", (0, 0, -1, -1))
     box = np.array([x, y, x + width, y + height], float) if min(width, height) > 0 else None
     return Truth(int(label["obj_id"]), T, box, info.get("visib_fract", 1.0))
-
-
-def read_json(path: Path) -> Any:
-    with reading(path):
-        return json.loads(path.read_bytes())
-
-
-@contextmanager
-def reading(path: Path) -> Iterator[None]:
-    try:
-        yield
-    except Fs6dError:
-        raise
-    except (OSError, ValueError, LookupError, TypeError, AttributeError, cv2.error) as error:
-        cause = f"{error} is missing" if isinstance(error, KeyError) else brief(error)
-        raise InputError(f"Cannot read {path} ({cause}). Check it against BOP's format.") from error

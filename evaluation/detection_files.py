@@ -6,8 +6,8 @@ from pathlib import Path
 
 import numpy as np
 
+from fs6d_edge.core.bop_files import read_json, reading
 from fs6d_edge.core.errors import InputError
-from fs6d_edge.evaluation.bop import read_json, reading
 from fs6d_edge.runtime.detection import Detection
 
 Boxes = Mapping[tuple[int, int], list[Detection]]  # by scene and image, best first

@@ -10,8 +10,8 @@ from scipy.spatial import KDTree
 from fs6d_edge.core.arrays import Array
 from fs6d_edge.core.bundle import Bundle
 from fs6d_edge.core.errors import InputError
-from fs6d_edge.evaluation.bop import MODEL_FOLDERS, model_path
-from fs6d_edge.synthesis.mesh_files import read_surfaces
+from fs6d_edge.meshes.bop_models import MODEL_FOLDERS, model_path
+from fs6d_edge.meshes.mesh_files import read_surfaces
 
 # In diameters. Thinning, resampling and a scan's noise move a surface by less.
 _MOST_GAP = 0.02

@@ -7,9 +7,10 @@ from pathlib import Path
 import numpy as np
 
 from fs6d_edge.core.arrays import Array
+from fs6d_edge.core.bop_files import reading
 from fs6d_edge.core.images import read_image
 from fs6d_edge.core.symmetry import Symmetry
-from fs6d_edge.evaluation.bop import Frame, model_path, models_folder, read_models_info, reading
+from fs6d_edge.evaluation.bop import Frame
 from fs6d_edge.evaluation.metrics import (
     MISSED,
     TOLERANCE,
@@ -19,7 +20,8 @@ from fs6d_edge.evaluation.metrics import (
     pose_errors,
 )
 from fs6d_edge.evaluation.results import Result
-from fs6d_edge.synthesis.mesh_files import read_surfaces
+from fs6d_edge.meshes.bop_models import model_path, models_folder, read_models_info
+from fs6d_edge.meshes.mesh_files import read_surfaces
 
 _STEPS = np.arange(1, 11)
 # BOP's scorer moves no point by more than 1% of the diameter in one step of a continuous symmetry.

@@ -13,9 +13,9 @@ from fs6d_edge.core.bundle import Bundle
 from fs6d_edge.core.geometry import look_along, roll
 from fs6d_edge.core.images import write_image
 from fs6d_edge.estimator import DEMO_BUNDLE
+from fs6d_edge.meshes.rasteriser import ALPHA, Rasteriser
 from fs6d_edge.profiling import workloads
 from fs6d_edge.runtime.outputs.recording import recording
-from fs6d_edge.synthesis.rasteriser import ALPHA, Rasteriser
 from fs6d_edge.synthesis.templates import shade_plainly
 
 FRAMES = 60

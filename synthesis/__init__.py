@@ -1,1 +1,1 @@
-"""Meshes in, training images out."""
+"""Pictures of parts, for training, codebooks and the self-test."""

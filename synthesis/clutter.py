@@ -6,8 +6,8 @@ import numpy as np
 
 from fs6d_edge.core.arrays import Array
 from fs6d_edge.core.parts import Mesh
+from fs6d_edge.meshes.loading import join_meshes
 from fs6d_edge.synthesis.lighting import random_colour
-from fs6d_edge.synthesis.meshes import join_meshes
 
 _RINGS = 13
 _SEGMENTS = 21

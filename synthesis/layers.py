@@ -9,9 +9,8 @@ from numba import njit
 
 from fs6d_edge.core.arrays import Array
 from fs6d_edge.core.geometry import dehomogenise
-from fs6d_edge.synthesis.bank import View
-from fs6d_edge.synthesis.lighting import Look
-from fs6d_edge.synthesis.rasteriser import (
+from fs6d_edge.meshes.bank import View
+from fs6d_edge.meshes.rasteriser import (
     ALBEDO,
     ALPHA,
     CHANNELS,
@@ -19,6 +18,7 @@ from fs6d_edge.synthesis.rasteriser import (
     OPENNESS,
     XYZ,
 )
+from fs6d_edge.synthesis.lighting import Look
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ import numpy as np
 from fs6d_edge.core.arrays import Array
 from fs6d_edge.core.geometry import dehomogenise, unit
 from fs6d_edge.core.parts import Mesh, Part
-from fs6d_edge.synthesis.rasteriser import Rasteriser
+from fs6d_edge.meshes.rasteriser import Rasteriser
 from fs6d_edge.synthesis.templates import shade_plainly
 
 _SIDE, _DISTANCE = 300, 8.0

@@ -6,7 +6,7 @@ import numpy as np
 
 from fs6d_edge.core.arrays import Array
 from fs6d_edge.core.geometry import look_along, roll
-from fs6d_edge.synthesis.bank import View
+from fs6d_edge.meshes.bank import View
 from fs6d_edge.synthesis.layers import lay_over, project_layer
 from fs6d_edge.synthesis.sensor import photograph
 from fs6d_edge.synthesis.world import World

@@ -9,8 +9,8 @@ from fs6d_edge.core.arrays import Array
 from fs6d_edge.core.crop import CROP_SIDE, TEMPLATE_GREY, CropCamera
 from fs6d_edge.core.geometry import sphere_views
 from fs6d_edge.core.parts import Mesh
-from fs6d_edge.synthesis.bank import silhouette_rim
-from fs6d_edge.synthesis.rasteriser import ALPHA, NORMAL, Rasteriser
+from fs6d_edge.meshes.bank import silhouette_rim
+from fs6d_edge.meshes.rasteriser import ALPHA, NORMAL, Rasteriser
 
 TEMPLATE_DISTANCE = 5.0  # in diameters: the paper's k
 

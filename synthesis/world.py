@@ -7,12 +7,12 @@ import numpy as np
 
 from fs6d_edge.core.arrays import Array
 from fs6d_edge.core.geometry import roll
+from fs6d_edge.meshes.bank import View, render_bank
+from fs6d_edge.meshes.rasteriser import ALPHA
 from fs6d_edge.synthesis.backdrops import procedural_backdrop, warp_backdrop
-from fs6d_edge.synthesis.bank import View, render_bank
 from fs6d_edge.synthesis.clutter import random_solid
 from fs6d_edge.synthesis.layers import Layer, project_layer
 from fs6d_edge.synthesis.lighting import Lighting, Look, random_colour
-from fs6d_edge.synthesis.rasteriser import ALPHA
 from fs6d_edge.synthesis.subject import Subject
 
 # An object with an `up` is drawn standing this often, with the camera level to about this angle.

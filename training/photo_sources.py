@@ -8,7 +8,7 @@ import warp as wp
 
 from fs6d_edge.core.arrays import Array
 from fs6d_edge.core.geometry import dehomogenise
-from fs6d_edge.synthesis.rasteriser import ALPHA, XYZ, XYZ_SCALE
+from fs6d_edge.meshes.rasteriser import ALPHA, XYZ, XYZ_SCALE
 from fs6d_edge.synthesis.tracing.layout import Sighting, Tile
 from fs6d_edge.synthesis.tracing.library import Stock, blank_records
 from fs6d_edge.synthesis.tracing.maths import BRIGHTEST

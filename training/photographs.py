@@ -11,8 +11,8 @@ from fs6d_edge.core.crop import PADDING, CropCamera
 from fs6d_edge.core.detection_frame import DetectorScale, shrink
 from fs6d_edge.core.errors import InputError
 from fs6d_edge.core.geometry import dehomogenise, look_along
-from fs6d_edge.synthesis.bank import silhouette_rim
-from fs6d_edge.synthesis.rasteriser import Rasteriser
+from fs6d_edge.meshes.bank import silhouette_rim
+from fs6d_edge.meshes.rasteriser import Rasteriser
 from fs6d_edge.synthesis.subject import Subject
 from fs6d_edge.synthesis.tracing.layout import TILE_PADDING
 from fs6d_edge.synthesis.tracing.tiles import TILE_SIDE

@@ -6,10 +6,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from fs6d_edge.core.bop_files import reading
 from fs6d_edge.core.bundle import Bundle
 from fs6d_edge.core.errors import InputError
 from fs6d_edge.core.parts import Part
-from fs6d_edge.evaluation.bop import Frame, is_on_board, match_parts, read_split, reading
+from fs6d_edge.evaluation.bop import Frame, is_on_board, match_parts, read_split
 from fs6d_edge.evaluation.same_part import require_same_parts
 
 _STRETCHES, _MOST_HELD = 4, 200

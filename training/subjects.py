@@ -9,7 +9,7 @@ from fs6d_edge.core.errors import InputError
 from fs6d_edge.core.notes import Notes, SelfTestRecord, SigmaGains, Staging
 from fs6d_edge.core.parts import Part
 from fs6d_edge.core.tables import DetectedConfidence, TrackedConfidence
-from fs6d_edge.evaluation.bop import load_model, model_path, read_models_info
+from fs6d_edge.meshes.bop_models import load_model, model_path, read_models_info
 from fs6d_edge.networks.sizes import SIZES
 from fs6d_edge.runtime.confidence import untrusting
 from fs6d_edge.synthesis.subject import DEFAULT_DISTANCES, Subject

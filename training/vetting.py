@@ -16,11 +16,11 @@ from fs6d_edge.core.manifest import MOST_OBJECTS
 from fs6d_edge.core.names import printable_name
 from fs6d_edge.core.parts import Part
 from fs6d_edge.core.symmetry import Axis, Symmetry
-from fs6d_edge.synthesis.small_features import Feature, breaking_feature
+from fs6d_edge.meshes.small_features import Feature, breaking_feature
+from fs6d_edge.meshes.surface import Surface
+from fs6d_edge.meshes.symmetry_search import MOST_FOLDS, find_symmetry, generated
+from fs6d_edge.meshes.twins import are_twins
 from fs6d_edge.synthesis.subject import Subject
-from fs6d_edge.synthesis.surface import Surface
-from fs6d_edge.synthesis.symmetry_search import MOST_FOLDS, find_symmetry, generated
-from fs6d_edge.synthesis.twins import are_twins
 from fs6d_edge.training.colours import with_colour
 
 _SPELLING = "Give --symmetry none, or axes and folds such as z:6 or z:inf,x:2."

@@ -11,10 +11,10 @@ from scipy.spatial import ConvexHull
 from fs6d_edge.core.arrays import Array
 from fs6d_edge.core.geometry import area_vectors, sphere_directions
 from fs6d_edge.core.parts import Mesh
+from fs6d_edge.meshes.rasteriser import corner_normals
 from fs6d_edge.synthesis.backdrops import photo_backdrops, procedural_backdrop
 from fs6d_edge.synthesis.clutter import random_solid
 from fs6d_edge.synthesis.impostors import flat_print, is_printed, reprinted
-from fs6d_edge.synthesis.rasteriser import corner_normals
 from fs6d_edge.synthesis.subject import Subject
 from fs6d_edge.synthesis.tracing.maths import dehomogenise
 

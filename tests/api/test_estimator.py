@@ -10,8 +10,8 @@ from fs6d_edge.backends import gpu_name
 from fs6d_edge.core.geometry import transform
 from fs6d_edge.core.images import list_images, read_image
 from fs6d_edge.evaluation.bop import read_split
+from fs6d_edge.meshes import paper_solid
 from fs6d_edge.profiling.altered_frames import OTHER_CAMERAS, resampling
-from fs6d_edge.synthesis import paper_solid
 from tests.helpers import CLIP, INTRINSICS, table
 from tests.rendering.clip import desk, true_pose
 

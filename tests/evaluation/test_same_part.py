@@ -11,7 +11,7 @@ from fs6d_edge import DEMO_BUNDLE, Fs6dError
 from fs6d_edge.cli.evaluate import evaluate
 from fs6d_edge.cli.finetune import finetune
 from fs6d_edge.evaluation.same_part import require_same_parts
-from fs6d_edge.synthesis import paper_solid
+from fs6d_edge.meshes import paper_solid
 from fs6d_edge.training.subjects import bundle_of, load_subjects
 
 

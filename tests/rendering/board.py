@@ -86,7 +86,7 @@ def calibration_views(count, most_tilt=0.75, spread=1.0, seed=0):
 
 def part_on_board(frames, moved_at=None, sweep=2 * np.pi):
     """Frames through LENS, and the object's true poses. Every tenth frame is badly blurred."""
-    from fs6d_edge.synthesis import paper_solid
+    from fs6d_edge.meshes import paper_solid
     from tests.rendering.renderer import Renderer
 
     rng, rays, mesh = np.random.default_rng(0), ideal_rays(LENS, 1), paper_solid.mesh()

@@ -36,7 +36,7 @@ def desk(seed=0):
 
 
 def write_clip(folder):
-    from fs6d_edge.synthesis import paper_solid
+    from fs6d_edge.meshes import paper_solid
     from tests.rendering.renderer import Renderer
 
     renderer = Renderer(paper_solid.mesh(), K, SIZE)

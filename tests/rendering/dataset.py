@@ -15,7 +15,7 @@ from scipy.spatial.distance import pdist
 from scipy.spatial.transform import Rotation
 from trimesh import transform_points
 
-from fs6d_edge.synthesis import paper_solid
+from fs6d_edge.meshes import paper_solid
 from tests.rendering.renderer import Renderer, load_mesh
 
 K = np.array([[610.0, 0, 323], [0, 607, 236], [0, 0, 1]])

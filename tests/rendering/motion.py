@@ -8,7 +8,7 @@ import numpy as np
 from scipy.spatial.transform import Rotation
 
 from fs6d_edge import DEMO_BUNDLE, Camera, PoseEstimator
-from fs6d_edge.synthesis import paper_solid
+from fs6d_edge.meshes import paper_solid
 from tests.rendering.clip import SIZE, K, desk
 
 POST = slice(400, 560)  # the columns that a post in front hides

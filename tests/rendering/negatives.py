@@ -14,7 +14,7 @@ from PIL import Image, ImageDraw
 from scipy.spatial.transform import Rotation
 
 from fs6d_edge import DEMO_BUNDLE, Camera, PoseEstimator
-from fs6d_edge.synthesis import paper_solid
+from fs6d_edge.meshes import paper_solid
 from tests.rendering.clip import SIZE, K
 from tests.rendering.dataset import read_photographs
 from tests.rendering.motion import error

@@ -6,10 +6,10 @@ from fs6d_edge.core.crop import CropCamera
 from fs6d_edge.core.geometry import angle_between, dehomogenise, look_along, transform, unit
 from fs6d_edge.core.parts import Part
 from fs6d_edge.core.symmetry import Axis
+from fs6d_edge.meshes.bank import silhouette_rim
+from fs6d_edge.meshes.rasteriser import ALPHA, XYZ, Rasteriser
 from fs6d_edge.runtime.outlines import Outlines
 from fs6d_edge.runtime.refine import FROM_RETRIEVAL, Matches, as_labelled, fit_points, refine
-from fs6d_edge.synthesis.bank import silhouette_rim
-from fs6d_edge.synthesis.rasteriser import ALPHA, XYZ, Rasteriser
 from tests.helpers import random_camera, random_ray, random_rotation, turned_by
 
 

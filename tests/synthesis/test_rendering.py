@@ -1,8 +1,8 @@
 import numpy as np
 
 from fs6d_edge.core.geometry import dehomogenise
-from fs6d_edge.synthesis import paper_solid
-from fs6d_edge.synthesis.rasteriser import ALPHA, Rasteriser
+from fs6d_edge.meshes import paper_solid
+from fs6d_edge.meshes.rasteriser import ALPHA, Rasteriser
 from fs6d_edge.synthesis.scenes import render_scene
 from tests.helpers import random_rotation
 

@@ -9,7 +9,7 @@ import warp as wp
 
 from fs6d_edge.core.crop import TYPICAL_DEPTH, CropCamera, pixel_centres
 from fs6d_edge.core.geometry import dehomogenise
-from fs6d_edge.synthesis.rasteriser import ALPHA, Rasteriser
+from fs6d_edge.meshes.rasteriser import ALPHA, Rasteriser
 from fs6d_edge.synthesis.tracing import (
     chance,
     crops,

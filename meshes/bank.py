@@ -8,7 +8,7 @@ from fs6d_edge.core.arrays import Array
 from fs6d_edge.core.geometry import dehomogenise, homogeneous, sphere_views
 from fs6d_edge.core.parts import Mesh
 from fs6d_edge.core.threads import in_threads
-from fs6d_edge.synthesis.rasteriser import Rasteriser
+from fs6d_edge.meshes.rasteriser import Rasteriser
 
 _FEW = 32  # views, which are not worth starting threads for
 _ANGLES = np.arange(32) * np.pi / 16

@@ -6,7 +6,7 @@ import math
 import numpy as np
 
 from fs6d_edge.core.geometry import rigid, roll
-from fs6d_edge.synthesis.surface import Surface
+from fs6d_edge.meshes.surface import Surface
 
 
 def are_twins(a: Surface, b: Surface, in_colour: bool) -> bool:

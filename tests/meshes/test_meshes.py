@@ -7,8 +7,8 @@ from PIL import Image
 
 from fs6d_edge import Fs6dError
 from fs6d_edge.core.bundle import Bundle
-from fs6d_edge.synthesis import mesh_sizes, paper_solid
-from fs6d_edge.synthesis.meshes import load_part
+from fs6d_edge.meshes import mesh_sizes, paper_solid
+from fs6d_edge.meshes.loading import load_part
 from fs6d_edge.synthesis.templates import render_templates
 
 

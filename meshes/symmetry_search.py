@@ -12,7 +12,7 @@ from fs6d_edge.core.arrays import Array
 from fs6d_edge.core.errors import InputError
 from fs6d_edge.core.geometry import angle_between, look_along, sphere_directions, unit
 from fs6d_edge.core.symmetry import Axis, Symmetry
-from fs6d_edge.synthesis.surface import Surface
+from fs6d_edge.meshes.surface import Surface
 
 # An axis of a higher order than this is taken for an axis of revolution.
 MOST_FOLDS = 72

@@ -12,7 +12,7 @@ import trimesh
 from PIL import Image
 
 from fs6d_edge.core.errors import InputError, brief
-from fs6d_edge.synthesis.mesh_sizes import least_triangles
+from fs6d_edge.meshes.mesh_sizes import least_triangles
 
 STEP_SUFFIXES = (".step", ".stp")
 MESH_SUFFIXES = (".ply", ".obj", ".stl", ".glb", ".gltf", *STEP_SUFFIXES)

@@ -1,6 +1,6 @@
 """The demo object: a lopsided six-sided solid folded from one sheet of paper.
 
-`python -m fs6d_edge.synthesis.paper_solid FOLDER` writes its mesh and its printable sheet. Both
+`python -m fs6d_edge.meshes.paper_solid FOLDER` writes its mesh and its printable sheet. Both
 come from one drawing, so they cannot disagree. Lengths are in millimetres.
 """
 

@@ -7,8 +7,8 @@ from scipy.spatial import KDTree
 from fs6d_edge.core.arrays import Array
 from fs6d_edge.core.geometry import area_vectors, rigid, sphere_views, transform, unit
 from fs6d_edge.core.parts import Mesh
-from fs6d_edge.synthesis.bank import fitted_camera, silhouette_rim
-from fs6d_edge.synthesis.rasteriser import Rasteriser
+from fs6d_edge.meshes.bank import fitted_camera, silhouette_rim
+from fs6d_edge.meshes.rasteriser import Rasteriser
 
 # In diameters. The networks cannot see less than a pixel or two of a crop, and a scan of a round
 # can is out of round by over 0.03.

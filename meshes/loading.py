@@ -15,8 +15,8 @@ from fs6d_edge.core.errors import InputError
 from fs6d_edge.core.geometry import area_vectors, sphere_directions
 from fs6d_edge.core.names import printable_name
 from fs6d_edge.core.parts import Mesh, Part, describe_size
-from fs6d_edge.synthesis.mesh_files import STEP_SUFFIXES, read_surfaces
-from fs6d_edge.synthesis.simplify import simplified
+from fs6d_edge.meshes.mesh_files import STEP_SUFFIXES, read_surfaces
+from fs6d_edge.meshes.simplify import simplified
 
 METRES_PER_UNIT = {"mm": 0.001, "cm": 0.01, "m": 1.0, "in": 0.0254}
 DIAMETERS_M = (0.002, 10.0)

@@ -7,7 +7,7 @@ from PIL import Image
 
 from fs6d_edge import Fs6dError
 from fs6d_edge.core.images import read_image
-from fs6d_edge.synthesis.meshes import load_part
+from fs6d_edge.meshes.loading import load_part
 from fs6d_edge.synthesis.templates import render_templates
 from tests.helpers import hiding, mutations
 

@@ -14,7 +14,7 @@ from fs6d_edge.core.arrays import Array
 from fs6d_edge.core.geometry import transform
 from fs6d_edge.core.parts import Mesh
 from fs6d_edge.core.symmetry import Symmetry
-from fs6d_edge.synthesis.surface import Surface
+from fs6d_edge.meshes.surface import Surface
 
 # In diameters. An axis is not found much more exactly than this.
 _LEAST_GAP = 0.0025

@@ -1,0 +1,1 @@
+"""Mesh files to a part: reading, thinning, symmetries, twins, and the rasteriser."""
