@@ -12,10 +12,10 @@ from fs6d_edge.core.bundle import Bundle
 from fs6d_edge.core.files import atomic_folder
 from fs6d_edge.core.images import read_image
 from fs6d_edge.evaluation.bop import read_split
-from fs6d_edge.evaluation.labelling.dataset import write_dataset
-from fs6d_edge.evaluation.labelling.labels import label_frames
 from fs6d_edge.evaluation.metrics import pose_errors
 from fs6d_edge.evaluation.scoring import read_model
+from fs6d_edge.labelling.dataset import write_dataset
+from fs6d_edge.labelling.labels import label_frames
 from fs6d_edge.profiling import reporting
 from fs6d_edge.runtime.confidence import Judge
 from fs6d_edge.runtime.pipeline import Pipeline

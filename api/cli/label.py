@@ -51,7 +51,7 @@ def label(
     source = open_path(recording)
     height, width, _ = next(source.pictures()).rgb.shape
     camera = lenses.camera(source, (width, height))
-    from fs6d_edge.evaluation.labelling import dataset, footage, labels, review, solver
+    from fs6d_edge.labelling import dataset, footage, labels, review, solver
 
     def frames() -> Iterator[tuple[int, Array]]:
         return ((frame.index, frame.rgb) for frame in open_path(recording).pictures())

@@ -17,8 +17,8 @@ from fs6d_edge.core.images import read_image
 from fs6d_edge.core.notes import SelfTestRecord
 from fs6d_edge.evaluation.bop import read_split
 from fs6d_edge.evaluation.failures import Failures
-from fs6d_edge.evaluation.labelling.footage import survey
 from fs6d_edge.evaluation.self_test import SelfTest
+from fs6d_edge.labelling.footage import survey
 from fs6d_edge.meshes import paper_solid
 from fs6d_edge.training import finetuning, photographs
 from fs6d_edge.training.held_out import Score, spoilt

@@ -16,8 +16,8 @@ from fs6d_edge.core.geometry import dehomogenise
 from fs6d_edge.core.images import encode_image
 from fs6d_edge.core.parts import Mesh, Part
 from fs6d_edge.evaluation.bop import PROVENANCE
-from fs6d_edge.evaluation.labelling.labels import Labels
-from fs6d_edge.evaluation.labelling.review import contact_sheet, thumbnail
+from fs6d_edge.labelling.labels import Labels
+from fs6d_edge.labelling.review import contact_sheet, thumbnail
 from fs6d_edge.meshes.bop_models import model_path
 from fs6d_edge.meshes.rasteriser import Rasteriser
 

@@ -7,7 +7,7 @@ import pytest
 from fs6d_edge import Fs6dError
 from fs6d_edge.core.geometry import angle_between, rigid
 from fs6d_edge.core.symmetry import Axis, Symmetry
-from fs6d_edge.evaluation.labelling.solver import MOST_SHIFT, Sighting, solve
+from fs6d_edge.labelling.solver import MOST_SHIFT, Sighting, solve
 from tests.helpers import random_rotation, turned_by
 from tests.rendering.board import looking_at
 

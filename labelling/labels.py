@@ -11,7 +11,7 @@ from fs6d_edge.cameras.camera import Camera
 from fs6d_edge.core.arrays import Array
 from fs6d_edge.core.errors import InputError
 from fs6d_edge.core.geometry import rigid
-from fs6d_edge.evaluation.labelling.solver import Sighting, solve
+from fs6d_edge.labelling.solver import Sighting, solve
 from fs6d_edge.runtime.confidence import Judge, Rated
 from fs6d_edge.runtime.pipeline import Pipeline
 
