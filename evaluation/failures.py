@@ -7,9 +7,9 @@ import numpy as np
 
 from fs6d_edge.cameras.camera import Camera
 from fs6d_edge.core.arrays import Array
+from fs6d_edge.core.drawing import draw_outline
 from fs6d_edge.core.parts import Part
 from fs6d_edge.evaluation.trials import Attempt
-from fs6d_edge.runtime.outputs.overlay import draw_outline
 from fs6d_edge.synthesis.scenes import Instance, Scene
 
 PICTURE_SIDE = 200

@@ -15,7 +15,7 @@ from fs6d_edge.core.images import write_image
 from fs6d_edge.estimator import DEMO_BUNDLE
 from fs6d_edge.meshes.rasteriser import ALPHA, Rasteriser
 from fs6d_edge.profiling import workloads
-from fs6d_edge.runtime.outputs.recording import recording
+from fs6d_edge.serving.recording import recording
 from fs6d_edge.synthesis.templates import shade_plainly
 
 FRAMES = 60

@@ -14,7 +14,7 @@ from fs6d_edge.core.errors import BackendError, InputError
 from fs6d_edge.core.graphs import Precision
 from fs6d_edge.health import describe_machine
 from fs6d_edge.profiling import ledger, reporting, workloads
-from fs6d_edge.runtime.outputs.recording import recording
+from fs6d_edge.serving.recording import recording
 
 PAPER_MB = {
     "rotation": 927,

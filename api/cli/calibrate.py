@@ -18,8 +18,8 @@ from fs6d_edge.cli import common
 from fs6d_edge.cli import live_options as live
 from fs6d_edge.core.errors import InputError
 from fs6d_edge.core.files import write_bytes
-from fs6d_edge.runtime.outputs.overlay import draw_coverage
-from fs6d_edge.runtime.outputs.report import Report, Sink
+from fs6d_edge.serving.overlay import draw_coverage
+from fs6d_edge.serving.report import Report, Sink
 
 # Of the frame's width, between frames. A board that moves faster is blurred or skewed.
 _STILL = 0.004

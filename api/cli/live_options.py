@@ -12,7 +12,7 @@ from fs6d_edge.cameras.sources.base import Size, Source
 from fs6d_edge.cli.common import say
 from fs6d_edge.core.errors import InputError
 from fs6d_edge.core.signals import heeded_signals
-from fs6d_edge.runtime.outputs.report import Report, Sink
+from fs6d_edge.serving.report import Report, Sink
 
 PORT = 8765
 Camera = Annotated[
@@ -53,7 +53,7 @@ def parse_size(text: str | None) -> Size | None:
 
 
 def start_server(stack: ExitStack, host: str, port: int, token: str | None) -> Sink:
-    from fs6d_edge.runtime.outputs.server import serving
+    from fs6d_edge.serving.server import serving
 
     publish, address = stack.enter_context(serving(host, port, token))
     say(f"Serving {address}{'?token=YOUR_TOKEN' if token else ''}")
@@ -65,7 +65,7 @@ def open_window(source: Source) -> list[Sink]:
     with suppress(ImportError):
         import tkinter
 
-        from fs6d_edge.runtime.outputs.window import Window
+        from fs6d_edge.serving.window import Window
 
         with suppress(tkinter.TclError):
             return [pictures_to(Window(source.stop).show)]

@@ -18,10 +18,10 @@ from fs6d_edge.cli.run_loop import RunLoop
 from fs6d_edge.core.errors import InputError
 from fs6d_edge.estimator import DEMO_BUNDLE, PoseEstimator
 from fs6d_edge.runtime.confidence import LEAST_CONFIDENCE
-from fs6d_edge.runtime.outputs.json_lines import json_lines, printed_lines
-from fs6d_edge.runtime.outputs.recording import recording
-from fs6d_edge.runtime.outputs.records import as_json, as_text
-from fs6d_edge.runtime.outputs.report import Sink
+from fs6d_edge.serving.json_lines import json_lines, printed_lines
+from fs6d_edge.serving.recording import recording
+from fs6d_edge.serving.records import as_json, as_text
+from fs6d_edge.serving.report import Sink
 
 
 def run(

@@ -15,8 +15,8 @@ from fs6d_edge.cameras.sources.base import Frame, Lost, Size, Source
 from fs6d_edge.cli.common import say
 from fs6d_edge.core.arrays import Array
 from fs6d_edge.estimator import PoseEstimator
-from fs6d_edge.runtime.outputs.overlay import PREVIEW_BANNER, draw_overlay
-from fs6d_edge.runtime.outputs.report import Report
+from fs6d_edge.serving.overlay import PREVIEW_BANNER, draw_overlay
+from fs6d_edge.serving.report import Report
 
 
 @dataclass

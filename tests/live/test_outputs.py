@@ -8,14 +8,14 @@ import time
 import pytest
 
 from fs6d_edge.cameras.sources import open_source
-from fs6d_edge.runtime.outputs import growing_file
-from fs6d_edge.runtime.outputs.json_lines import json_lines
-from fs6d_edge.runtime.outputs.recording import recording
-from fs6d_edge.runtime.outputs.report import Report
+from fs6d_edge.serving import growing_file
+from fs6d_edge.serving.json_lines import json_lines
+from fs6d_edge.serving.recording import recording
+from fs6d_edge.serving.report import Report
 
 FLOOD = """
-from fs6d_edge.runtime.outputs import background
-from fs6d_edge.runtime.outputs.json_lines import printed_lines
+from fs6d_edge.serving import background
+from fs6d_edge.serving.json_lines import printed_lines
 background._PARTING_S = 0.1
 with printed_lines(lambda number: f"{number:100000}", live=True) as show:
     for number in range(500):

@@ -10,8 +10,8 @@ from dataclasses import replace
 import pytest
 
 from fs6d_edge import Fs6dError
-from fs6d_edge.runtime.outputs.report import Report
-from fs6d_edge.runtime.outputs.server import serving
+from fs6d_edge.serving.report import Report
+from fs6d_edge.serving.server import serving
 from tests.helpers import INTRINSICS
 from tests.live.servers import free_port
 

@@ -16,8 +16,8 @@ from tornado import httpserver, iostream, netutil, web
 from fs6d_edge.core.detection_frame import shrink_to_width
 from fs6d_edge.core.errors import InputError, brief
 from fs6d_edge.core.images import encode_image
-from fs6d_edge.runtime.outputs.records import as_json
-from fs6d_edge.runtime.outputs.report import Report, Sink
+from fs6d_edge.serving.records import as_json
+from fs6d_edge.serving.report import Report, Sink
 
 _PAGE = Path(__file__).parent / "page"
 _WIDEST, _PICTURE_S = 960, 1 / 15

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import BinaryIO
 
 from fs6d_edge.core.files import atomic
-from fs6d_edge.runtime.outputs.background import in_background
+from fs6d_edge.serving.background import in_background
 
 
 @contextmanager

@@ -13,7 +13,7 @@ from fs6d_edge.core.arrays import Array
 from fs6d_edge.core.errors import InputError
 from fs6d_edge.core.files import atomic
 from fs6d_edge.core.images import IMAGE_SUFFIXES, encode_image
-from fs6d_edge.runtime.outputs.growing_file import growing_file
+from fs6d_edge.serving.growing_file import growing_file
 
 AddFrame = Callable[[Array], None]
 _CODECS = {".mp4": "mp4v", ".avi": "MJPG"}

@@ -6,10 +6,10 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from fs6d_edge.runtime.outputs.background import in_background
-from fs6d_edge.runtime.outputs.growing_file import growing_file
-from fs6d_edge.runtime.outputs.records import as_json
-from fs6d_edge.runtime.outputs.report import Report, Sink
+from fs6d_edge.serving.background import in_background
+from fs6d_edge.serving.growing_file import growing_file
+from fs6d_edge.serving.records import as_json
+from fs6d_edge.serving.report import Report, Sink
 
 _MOST_WAITING_LINES = 8
 

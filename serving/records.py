@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from fs6d_edge.runtime.outputs.report import Report
 from fs6d_edge.runtime.poses import Pose
+from fs6d_edge.serving.report import Report
 
 _NO_POSE = {"ok": "nothing found", "stale": "too old for a pose", "lost": "camera lost"}
 
