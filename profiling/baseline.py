@@ -20,7 +20,7 @@ from fs6d_edge.networks.in_plane import cell_centres
 from fs6d_edge.networks.layers import conv_block, normalise
 from fs6d_edge.runtime.cropping import aim_at_box, take_crop
 from fs6d_edge.runtime.detection import LEAST_SCORE, detect, promising
-from fs6d_edge.training.hardware import device
+from fs6d_edge.training.loop.hardware import device
 
 _VIEWS, _MAP_CHANNELS, _REGIONS = 4000, 128, 65
 _ENCODER = (3, 16, 64, 64, 128, 128, 256, 256, 512)

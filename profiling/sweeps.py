@@ -67,7 +67,7 @@ def _with_objects(bundle: Bundle, count: int) -> Bundle:
     from fs6d_edge.export.graph_modules import NETWORKS
     from fs6d_edge.export.onnx_export import export_network
     from fs6d_edge.export.reference import with_reference
-    from fs6d_edge.training.start import Start
+    from fs6d_edge.training.preparing.start import Start
 
     own = len(bundle.parts)
     start = Start.from_bundle(bundle.with_notes(training=()), count)

@@ -14,9 +14,9 @@ from fs6d_edge.export.reference import load_network
 from fs6d_edge.profiling import reporting
 from fs6d_edge.synthesis.tracing.library import Stock
 from fs6d_edge.synthesis.tracing.streams import crop_batches
-from fs6d_edge.training.encoding import as_encoder
-from fs6d_edge.training.start import Start
-from fs6d_edge.training.subjects import load_subjects
+from fs6d_edge.training.finishing.encoding import as_encoder
+from fs6d_edge.training.preparing.start import Start
+from fs6d_edge.training.preparing.subjects import load_subjects
 
 _VIEWS = 600
 _QUERIES = 96

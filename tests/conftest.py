@@ -79,7 +79,7 @@ def demo_dataset(opengl, tmp_path_factory):
 @pytest.fixture(scope="session")
 def world(demo):
     from fs6d_edge.synthesis.world import World
-    from fs6d_edge.training.subjects import subjects_of
+    from fs6d_edge.training.preparing.subjects import subjects_of
 
     return World(subjects_of(demo), views=48, seed=3)
 
@@ -87,7 +87,7 @@ def world(demo):
 @pytest.fixture(scope="session")
 def stock(demo):
     from fs6d_edge.synthesis.tracing.library import Stock
-    from fs6d_edge.training.subjects import subjects_of
+    from fs6d_edge.training.preparing.subjects import subjects_of
 
     return Stock(subjects_of(demo), 24, "cpu")
 

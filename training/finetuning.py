@@ -9,15 +9,15 @@ from fs6d_edge.export.reference import load_network
 from fs6d_edge.networks.detector import Detector
 from fs6d_edge.networks.translation import TranslationNet
 from fs6d_edge.synthesis.tracing.library import Stock
-from fs6d_edge.training import ranks
-from fs6d_edge.training.assembly import finish, with_networks
-from fs6d_edge.training.detector_task import DetectorTask
+from fs6d_edge.training.finishing.assembly import finish, with_networks
 from fs6d_edge.training.job import Trained, train_network, training_stock
-from fs6d_edge.training.photo_sources import real_crops, real_windows
-from fs6d_edge.training.photographs import Photographs
-from fs6d_edge.training.shots import Shot
-from fs6d_edge.training.subjects import subjects_of
-from fs6d_edge.training.translation_task import TranslationTask
+from fs6d_edge.training.loop import ranks
+from fs6d_edge.training.photographs.pool import Photographs
+from fs6d_edge.training.photographs.shots import Shot
+from fs6d_edge.training.photographs.sources import real_crops, real_windows
+from fs6d_edge.training.preparing.subjects import subjects_of
+from fs6d_edge.training.tasks.detector import DetectorTask
+from fs6d_edge.training.tasks.translation import TranslationTask
 
 _DETECTOR_SHARE = 0.15
 # Of the translation network's rate on renders alone.

@@ -16,9 +16,9 @@ from fs6d_edge.core.errors import InputError, brief
 from fs6d_edge.core.notes import TrainingRecord
 from fs6d_edge.synthesis.subject import Subject
 from fs6d_edge.synthesis.tracing.library import Stock
-from fs6d_edge.training import ranks
-from fs6d_edge.training.hardware import describe_device, tracing_device, tune_process
-from fs6d_edge.training.loop import Task, console, train
+from fs6d_edge.training.loop import ranks
+from fs6d_edge.training.loop.hardware import describe_device, tracing_device, tune_process
+from fs6d_edge.training.loop.train import Task, console, train
 
 # A print takes about 15 ms to draw, and 0.6 MB with its share of the clutter.
 _PRINTS_A_MINUTE = 100

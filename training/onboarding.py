@@ -4,11 +4,11 @@ from pathlib import Path
 
 from fs6d_edge.core.detection_frame import DetectorScale
 from fs6d_edge.synthesis.tracing.library import Stock
-from fs6d_edge.training.detector_task import DetectorTask
 from fs6d_edge.training.job import Trained, train_network
-from fs6d_edge.training.rotation_task import RotationTask
-from fs6d_edge.training.start import Start
-from fs6d_edge.training.translation_task import TranslationTask
+from fs6d_edge.training.preparing.start import Start
+from fs6d_edge.training.tasks.detector import DetectorTask
+from fs6d_edge.training.tasks.rotation import RotationTask
+from fs6d_edge.training.tasks.translation import TranslationTask
 
 SHARES = {"translation": 0.66, "rotation": 0.06, "detector": 0.28}
 # Templates for the rotation heads: as many as their minutes can use, in at most 400 MB.

@@ -11,13 +11,13 @@ from fs6d_edge.core.bundle import Bundle
 from fs6d_edge.core.notes import TrainingRecord
 from fs6d_edge.export.onnx_export import stored_weights
 from fs6d_edge.export.reference import blank_network
-from fs6d_edge.training.assembly import finish, with_networks
+from fs6d_edge.training.finishing.assembly import finish, with_networks
 from fs6d_edge.training.job import Trained
-from fs6d_edge.training.loop import console
-from fs6d_edge.training.shots import limit, read_shots
-from fs6d_edge.training.sigma_fit import with_fitted_sigma
-from fs6d_edge.training.subjects import bundle_of, load_subjects
-from fs6d_edge.training.weight_files import read_network, write_weights
+from fs6d_edge.training.loop.train import console
+from fs6d_edge.training.photographs.shots import limit, read_shots
+from fs6d_edge.training.photographs.sigma_fit import with_fitted_sigma
+from fs6d_edge.training.preparing.subjects import bundle_of, load_subjects
+from fs6d_edge.training.preparing.weight_files import read_network, write_weights
 
 _SIGMA_FRAMES = 100
 

@@ -25,7 +25,7 @@ def codebook(
     if (views, dims, output) != (None, None, None):
         common.refuse_existing(overwrite, output)
         from fs6d_edge.cli.delivery import deliver
-        from fs6d_edge.training.assembly import finish, with_codebook
+        from fs6d_edge.training.finishing.assembly import finish, with_codebook
 
         _, old_views, old_dims = loaded.codebook.codes.shape
         sizes = old_views if views is None else views, old_dims if dims is None else dims

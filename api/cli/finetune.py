@@ -39,7 +39,7 @@ def finetune(
     """Adapt a bundle to photographs. Run the same command again to resume after a kill."""
     common.refuse_existing(overwrite, output)
     start = Bundle.load(bundle)
-    from fs6d_edge.training.shots import hold_out, limit, read_shots, require_own_parts
+    from fs6d_edge.training.photographs.shots import hold_out, limit, read_shots, require_own_parts
 
     labelled = read_shots(real, split or ["train"], start.parts, frames, sensor)
     require_own_parts(start, labelled)
@@ -47,8 +47,9 @@ def finetune(
     train = limit(train, shots)
 
     from fs6d_edge.cli.delivery import deliver
-    from fs6d_edge.training import finetuning, held_out, job
-    from fs6d_edge.training.sigma_fit import with_fitted_sigma
+    from fs6d_edge.training import finetuning, job
+    from fs6d_edge.training.photographs import held_out
+    from fs6d_edge.training.photographs.sigma_fit import with_fitted_sigma
 
     minutes = job.budget(minutes, on_cpu=20, on_gpu=5)
     common.say(f"{len(train)} real frames to train on, and {len(held)} held out")

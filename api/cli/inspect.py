@@ -47,8 +47,8 @@ def _from_bundle(path: Path) -> list[tuple[Part, Mesh]]:
 
 
 def _from_meshes(path: Path, units: str | None) -> list[tuple[Part, Mesh]]:
-    from fs6d_edge.training.subjects import load_subjects
-    from fs6d_edge.training.vetting import vet
+    from fs6d_edge.training.preparing.subjects import load_subjects
+    from fs6d_edge.training.preparing.vetting import vet
 
     subjects = vet(load_subjects([path], units), ask=typer.echo)
     return [(subject.part, subject.mesh) for subject in subjects]

@@ -51,8 +51,13 @@ def onboard(
             f"{source} has the {earlier.notes.size} networks, which cannot change size. "
             f"Leave out --size, or onboard all of its meshes again with --size {size}."
         )
-    from fs6d_edge.training.subjects import bundle_of, load_subjects, subjects_of, with_newcomers
-    from fs6d_edge.training.vetting import vet
+    from fs6d_edge.training.preparing.subjects import (
+        bundle_of,
+        load_subjects,
+        subjects_of,
+        with_newcomers,
+    )
+    from fs6d_edge.training.preparing.vetting import vet
 
     old = subjects_of(earlier) if earlier else []
     new = vet(load_subjects(meshes or [], units, distance, up), symmetry or (), old, colour or ())
@@ -61,9 +66,11 @@ def onboard(
 
     from fs6d_edge.cli.delivery import deliver
     from fs6d_edge.export.reference import size_of
-    from fs6d_edge.training import assembly, job, ranks
+    from fs6d_edge.training import job
+    from fs6d_edge.training.finishing import assembly
+    from fs6d_edge.training.loop import ranks
     from fs6d_edge.training.onboarding import train_on_renders
-    from fs6d_edge.training.start import BASE_SIZE, Start
+    from fs6d_edge.training.preparing.start import BASE_SIZE, Start
 
     subjects = with_newcomers(old, new)
     minutes = job.budget(minutes, on_cpu=40, on_gpu=10)

@@ -27,8 +27,8 @@ def samples(
     common.refuse_existing(overwrite, output)
     from fs6d_edge.synthesis.contact_sheet import contact_sheet
     from fs6d_edge.synthesis.tracing.library import Stock
-    from fs6d_edge.training.subjects import detector_scale, load_subjects
-    from fs6d_edge.training.vetting import vet
+    from fs6d_edge.training.preparing.subjects import detector_scale, load_subjects
+    from fs6d_edge.training.preparing.vetting import vet
 
     loaded = load_subjects(meshes, units, distance, up)
     subjects = vet(loaded, symmetry or (), colours=colour or (), ask=common.say)

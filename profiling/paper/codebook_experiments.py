@@ -11,8 +11,8 @@ from fs6d_edge.export.reference import load_network
 from fs6d_edge.profiling.paper.study import Row, Study, within
 from fs6d_edge.profiling.workloads import timed_on_a_crop
 from fs6d_edge.runtime.backends.onnx_cpu import OnnxCpuBackend
-from fs6d_edge.training.assembly import with_codebook
-from fs6d_edge.training.encoding import as_encoder
+from fs6d_edge.training.finishing.assembly import with_codebook
+from fs6d_edge.training.finishing.encoding import as_encoder
 
 # Viewpoint within 10°, LINEMOD's ADD(-S), seconds to build and milliseconds to retrieve.
 _PAPER_VIEWS = {

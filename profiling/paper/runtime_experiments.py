@@ -12,7 +12,7 @@ from fs6d_edge.export.precision import on_cpu
 from fs6d_edge.export.reference import TorchBackend, load_network
 from fs6d_edge.profiling.paper.study import Row, Study
 from fs6d_edge.runtime.backends.base import Backend
-from fs6d_edge.training.hardware import device
+from fs6d_edge.training.loop.hardware import device
 
 PRECISIONS = ("fp32", "fp16, in PyTorch", "int8, the CPU's form", "int8, TensorRT's form")
 

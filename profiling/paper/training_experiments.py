@@ -7,14 +7,14 @@ from fs6d_edge.networks.encoder import ENCODED_CHANNELS
 from fs6d_edge.networks.layers import conv_block
 from fs6d_edge.networks.translation import TranslationNet
 from fs6d_edge.profiling.paper.study import Row, Study
-from fs6d_edge.training.assembly import with_networks
 from fs6d_edge.training.finetuning import train_on_photographs
+from fs6d_edge.training.finishing.assembly import with_networks
 from fs6d_edge.training.job import train_network, training_stock
-from fs6d_edge.training.photo_sources import real_crops
-from fs6d_edge.training.photographs import Photographs
-from fs6d_edge.training.shots import Shot, limit, read_shots
-from fs6d_edge.training.subjects import subjects_of
-from fs6d_edge.training.translation_task import TranslationTask
+from fs6d_edge.training.photographs.pool import Photographs
+from fs6d_edge.training.photographs.shots import Shot, limit, read_shots
+from fs6d_edge.training.photographs.sources import real_crops
+from fs6d_edge.training.preparing.subjects import subjects_of
+from fs6d_edge.training.tasks.translation import TranslationTask
 
 SIZES = ("full", "a quarter")
 _STANDARD = "standard_train_ids.txt"

@@ -5,8 +5,8 @@ import pytest
 
 from fs6d_edge import DEMO_BUNDLE, PoseEstimator
 from fs6d_edge.core.notes import SigmaGains
-from fs6d_edge.training.shots import read_shots
-from fs6d_edge.training.sigma_fit import _errors_in_sigmas, with_fitted_sigma
+from fs6d_edge.training.photographs.shots import read_shots
+from fs6d_edge.training.photographs.sigma_fit import _errors_in_sigmas, with_fitted_sigma
 
 
 def centre_of(pose, part):

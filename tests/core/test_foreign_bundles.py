@@ -41,8 +41,8 @@ def test_every_released_format_opens_whole(number, camera, clip):
     assert max(check_parity(open_backend(bundle, "cpu"), bundle.reference.tensors()).values()) < 0.2
     assert PoseEstimator(bundle.source, camera, backend="cpu").track(clip[0]) == []
     pytest.importorskip("torch")
-    from fs6d_edge.training.start import Start
-    from fs6d_edge.training.subjects import subjects_of
+    from fs6d_edge.training.preparing.start import Start
+    from fs6d_edge.training.preparing.subjects import subjects_of
 
     assert len(subjects_of(bundle)[0].mesh.faces) == 12
     assert len(Start.from_bundle(bundle, 2).translation.identity) == 2

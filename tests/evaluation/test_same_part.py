@@ -12,7 +12,7 @@ from fs6d_edge.cli.evaluate import evaluate
 from fs6d_edge.cli.finetune import finetune
 from fs6d_edge.evaluation.same_part import require_same_parts
 from fs6d_edge.meshes import paper_solid
-from fs6d_edge.training.subjects import bundle_of, load_subjects
+from fs6d_edge.training.preparing.subjects import bundle_of, load_subjects
 
 
 @pytest.fixture

@@ -13,7 +13,7 @@ from fs6d_edge.evaluation.self_test_report import render_page
 from fs6d_edge.export.precision import on_cpu
 from fs6d_edge.runtime.confidence import Judge
 from fs6d_edge.runtime.pipeline import Pipeline
-from fs6d_edge.training.subjects import subjects_of
+from fs6d_edge.training.preparing.subjects import subjects_of
 
 
 @pytest.fixture(scope="module")

@@ -14,8 +14,8 @@ from fs6d_edge.export.parity import check_parity
 from fs6d_edge.export.precision import graphs_at, on_cpu
 from fs6d_edge.export.reference import load_network
 from fs6d_edge.training.finetuning import train_on_photographs
-from fs6d_edge.training.photographs import Photographs
-from fs6d_edge.training.shots import read_shots
+from fs6d_edge.training.photographs.pool import Photographs
+from fs6d_edge.training.photographs.shots import read_shots
 from tests.fixtures.tiny_bundle import tiny_bundle
 
 

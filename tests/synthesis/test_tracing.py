@@ -25,7 +25,7 @@ from fs6d_edge.synthesis.tracing.ring import Ring
 from fs6d_edge.synthesis.tracing.streams import crop_batches
 from fs6d_edge.synthesis.tracing.tiles import TILE_SIDE, TileTracer, empty_tiles, label_tiles
 from fs6d_edge.synthesis.tracing.tracer import Tracer
-from fs6d_edge.training.colours import with_colour
+from fs6d_edge.training.preparing.colours import with_colour
 
 
 def as_numpy(batch):

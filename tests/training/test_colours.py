@@ -7,8 +7,8 @@ from PIL import Image
 
 from fs6d_edge import Fs6dError
 from fs6d_edge.core.bundle import Bundle
-from fs6d_edge.training.subjects import bundle_of, load_subjects, subjects_of
-from fs6d_edge.training.vetting import vet
+from fs6d_edge.training.preparing.subjects import bundle_of, load_subjects, subjects_of
+from fs6d_edge.training.preparing.vetting import vet
 
 
 @pytest.fixture

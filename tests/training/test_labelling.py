@@ -20,10 +20,11 @@ from fs6d_edge.evaluation.failures import Failures
 from fs6d_edge.evaluation.self_test import SelfTest
 from fs6d_edge.labelling.footage import survey
 from fs6d_edge.meshes import paper_solid
-from fs6d_edge.training import finetuning, photographs
-from fs6d_edge.training.held_out import Score, spoilt
-from fs6d_edge.training.shots import hold_out, limit, read_shots
-from fs6d_edge.training.subjects import subjects_of
+from fs6d_edge.training import finetuning
+from fs6d_edge.training.photographs import pool as photographs
+from fs6d_edge.training.photographs.held_out import Score, spoilt
+from fs6d_edge.training.photographs.shots import hold_out, limit, read_shots
+from fs6d_edge.training.preparing.subjects import subjects_of
 from tests.helpers import FEW_TRIALS
 from tests.rendering.board import LENS, calibration_views, write_recording
 
@@ -74,7 +75,7 @@ def test_a_film_is_labelled_and_then_trains_all_but_the_rotation_branch(
         "-o",
         "tuned.fs6d",
         # Whether six seconds of training help is chance.
-        prelude=FEW_TRIALS + "\nimport fs6d_edge.training.held_out as h"
+        prelude=FEW_TRIALS + "\nimport fs6d_edge.training.photographs.held_out as h"
         "\nh.Score.__lt__ = lambda *_: False",
     )
 
@@ -132,7 +133,7 @@ def test_harm_to_the_other_parts_is_noticed(demo):
 
 
 def test_whole_stretches_are_held_out_and_the_standard_frames_can_be_listed(data, demo):
-    from fs6d_edge.training.subjects import load_subjects
+    from fs6d_edge.training.preparing.subjects import load_subjects
 
     parts = [load_subjects([data / "lm/models"], None)[0].part]
     shots = read_shots([data / "lm"], ["train"], parts)

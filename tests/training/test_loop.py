@@ -7,7 +7,7 @@ import pytest
 import torch
 
 from fs6d_edge import Fs6dError
-from fs6d_edge.training import loop
+from fs6d_edge.training.loop import train as loop
 
 
 class Copying(loop.Task):
@@ -81,7 +81,7 @@ def test_a_damaged_checkpoint_is_named(tmp_path):
 
 
 def test_training_learns_without_bf16(tmp_path, monkeypatch):
-    monkeypatch.setattr("fs6d_edge.training.optimiser.has_bf16", lambda: False)
+    monkeypatch.setattr("fs6d_edge.training.loop.optimiser.has_bf16", lambda: False)
     task = Copying()
     loop.train(task, 3, tmp_path / "c.pt")
     assert task.seen[-1] < task.seen[0] / 20
@@ -90,7 +90,8 @@ def test_training_learns_without_bf16(tmp_path, monkeypatch):
 RANK_PROGRAM = """
 import itertools, sys, torch
 from pathlib import Path
-from fs6d_edge.training import loop, ranks
+from fs6d_edge.training.loop import train as loop
+from fs6d_edge.training.loop import ranks
 from tests.training.test_loop import Copying
 
 # The follower's clock runs fast, and it has no checkpoint of its own.

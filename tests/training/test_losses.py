@@ -9,8 +9,8 @@ from fs6d_edge.core.symmetry import Symmetry
 from fs6d_edge.export.reference import load_network
 from fs6d_edge.networks.detector import cell_pixels
 from fs6d_edge.synthesis.tracing.library import Stock
-from fs6d_edge.training.detector_task import DetectorTask
-from fs6d_edge.training.translation_task import TranslationTask
+from fs6d_edge.training.tasks.detector import DetectorTask
+from fs6d_edge.training.tasks.translation import TranslationTask
 
 
 def test_a_symmetric_equivalent_costs_nothing_more(demo, stock):

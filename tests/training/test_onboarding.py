@@ -6,7 +6,7 @@ from fs6d_edge import Fs6dError
 from fs6d_edge.core.notes import TrainingRecord
 from fs6d_edge.export.reference import load_network
 from fs6d_edge.synthesis.tracing.streams import crop_batches
-from fs6d_edge.training.start import Start
+from fs6d_edge.training.preparing.start import Start
 
 
 def test_room_for_more_objects_changes_nothing_for_the_old_one(demo):

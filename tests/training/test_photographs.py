@@ -9,9 +9,9 @@ from fs6d_edge.export.reference import load_network
 from fs6d_edge.runtime.detection import overlap
 from fs6d_edge.synthesis.tracing.streams import Real, crop_batches, window_batches
 from fs6d_edge.synthesis.tracing.windows import HIGH, LOW, VISIBLE
-from fs6d_edge.training.photo_sources import real_crops, real_windows
-from fs6d_edge.training.photographs import Photographs
-from fs6d_edge.training.shots import limit, read_shots
+from fs6d_edge.training.photographs.pool import Photographs
+from fs6d_edge.training.photographs.shots import limit, read_shots
+from fs6d_edge.training.photographs.sources import real_crops, real_windows
 
 
 @pytest.fixture(scope="module")

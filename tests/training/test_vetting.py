@@ -9,8 +9,8 @@ from trimesh.creation import box, cone, cylinder, extrude_triangulation, icosphe
 from fs6d_edge import Fs6dError
 from fs6d_edge.cli.inspect import inspect
 from fs6d_edge.core.geometry import rigid, transform
-from fs6d_edge.training.subjects import load_subjects
-from fs6d_edge.training.vetting import vet
+from fs6d_edge.training.preparing.subjects import load_subjects
+from fs6d_edge.training.preparing.vetting import vet
 from tests.helpers import random_rotation
 
 

@@ -11,9 +11,9 @@ from fs6d_edge.networks.detector import Detector, cell_pixels, decode_boxes
 from fs6d_edge.synthesis.tracing.library import Stock
 from fs6d_edge.synthesis.tracing.streams import Real, window_batches
 from fs6d_edge.synthesis.tracing.windows import HIGH, LEAST_VISIBLE, LOW, PART, VISIBLE
-from fs6d_edge.training.hardware import mixed_precision
-from fs6d_edge.training.loop import Task
-from fs6d_edge.training.samples import Batch, batches
+from fs6d_edge.training.loop.hardware import mixed_precision
+from fs6d_edge.training.loop.train import Task
+from fs6d_edge.training.tasks.samples import Batch, batches
 
 # The target for a box's centre is a Gaussian bump: this share of its size, or these pixels.
 _BUMP_SHARE = 0.11

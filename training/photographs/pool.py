@@ -16,7 +16,7 @@ from fs6d_edge.meshes.rasteriser import Rasteriser
 from fs6d_edge.synthesis.subject import Subject
 from fs6d_edge.synthesis.tracing.layout import TILE_PADDING
 from fs6d_edge.synthesis.tracing.tiles import TILE_SIDE
-from fs6d_edge.training.shots import Shot
+from fs6d_edge.training.photographs.shots import Shot
 
 # Masks are rendered from the labels, so they are wrong where something hides the object.
 _LEAST_VISIBLE = 0.8

@@ -6,7 +6,7 @@ from torch.nn import functional
 
 from fs6d_edge.core.crop import OUTLINE_REACH_PX
 from fs6d_edge.core.graphs import MASK, OUTLINE, OUTLINE_LOG_ERROR
-from fs6d_edge.training.samples import Batch
+from fs6d_edge.training.tasks.samples import Batch
 
 
 def silhouette_losses(maps: Tensor, batch: Batch) -> dict[str, Tensor]:

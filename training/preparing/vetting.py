@@ -21,7 +21,7 @@ from fs6d_edge.meshes.surface import Surface
 from fs6d_edge.meshes.symmetry_search import MOST_FOLDS, find_symmetry, generated
 from fs6d_edge.meshes.twins import are_twins
 from fs6d_edge.synthesis.subject import Subject
-from fs6d_edge.training.colours import with_colour
+from fs6d_edge.training.preparing.colours import with_colour
 
 _SPELLING = "Give --symmetry none, or axes and folds such as z:6 or z:inf,x:2."
 _AS_FOUND = "found"

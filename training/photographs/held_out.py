@@ -13,8 +13,8 @@ from fs6d_edge.evaluation.self_test import SelfTest, run_self_test
 from fs6d_edge.export.precision import on_cpu
 from fs6d_edge.runtime.confidence import Judge
 from fs6d_edge.runtime.pipeline import Pipeline
-from fs6d_edge.training.shots import Shot
-from fs6d_edge.training.subjects import subjects_of
+from fs6d_edge.training.photographs.shots import Shot
+from fs6d_edge.training.preparing.subjects import subjects_of
 
 _MOST_SPOILT = 0.05
 

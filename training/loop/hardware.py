@@ -6,7 +6,7 @@ import platform
 import cv2
 import torch
 
-from fs6d_edge.training import ranks
+from fs6d_edge.training.loop import ranks
 
 
 def device() -> torch.device:

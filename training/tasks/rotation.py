@@ -14,12 +14,12 @@ from fs6d_edge.networks.rotation import RotationNet
 from fs6d_edge.synthesis.templates import render_templates
 from fs6d_edge.synthesis.tracing.library import Stock
 from fs6d_edge.synthesis.tracing.streams import crop_batches
-from fs6d_edge.training.hardware import device, mixed_precision
-from fs6d_edge.training.loop import Task
-from fs6d_edge.training.matching_losses import matching_losses
-from fs6d_edge.training.samples import Batch, batches
-from fs6d_edge.training.symmetries import symmetry_table
-from fs6d_edge.training.viewpoint_loss import ViewpointLoss
+from fs6d_edge.training.loop.hardware import device, mixed_precision
+from fs6d_edge.training.loop.train import Task
+from fs6d_edge.training.losses.matching import matching_losses
+from fs6d_edge.training.losses.viewpoint import ViewpointLoss
+from fs6d_edge.training.tasks.samples import Batch, batches
+from fs6d_edge.training.tasks.symmetries import symmetry_table
 
 _MEMORY = 8192
 _REPLAYS = 2

@@ -10,10 +10,10 @@ from torch import nn
 
 from fs6d_edge.core.errors import TrainingError, brief
 from fs6d_edge.core.files import atomic
-from fs6d_edge.training import ranks
-from fs6d_edge.training.hardware import device
-from fs6d_edge.training.optimiser import Optimiser
-from fs6d_edge.training.schedule import Average
+from fs6d_edge.training.loop import ranks
+from fs6d_edge.training.loop.hardware import device
+from fs6d_edge.training.loop.optimiser import Optimiser
+from fs6d_edge.training.loop.schedule import Average
 
 
 @dataclass(frozen=True)

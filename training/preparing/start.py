@@ -15,9 +15,9 @@ from fs6d_edge.networks.detector import Detector, build_detector
 from fs6d_edge.networks.rotation import RotationNet
 from fs6d_edge.networks.sizes import SIZES, Size
 from fs6d_edge.networks.translation import TranslationNet
-from fs6d_edge.training.weight_files import read_network
+from fs6d_edge.training.preparing.weight_files import read_network
 
-BASE_WEIGHTS = Path(__file__).parent / "base"
+BASE_WEIGHTS = Path(__file__).parents[1] / "base"
 BASE_SIZE = "small"
 Net = TypeVar("Net", bound=nn.Module)
 

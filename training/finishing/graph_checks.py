@@ -18,8 +18,8 @@ from fs6d_edge.export.reference import load_network, torch_outputs, with_referen
 from fs6d_edge.synthesis.tracing.library import Stock
 from fs6d_edge.synthesis.tracing.streams import Real, crop_batches
 from fs6d_edge.synthesis.world import World
-from fs6d_edge.training.photo_sources import real_crops
-from fs6d_edge.training.photographs import Photographs
+from fs6d_edge.training.photographs.pool import Photographs
+from fs6d_edge.training.photographs.sources import real_crops
 
 _BATCHES = 6
 _PRINTS = 24

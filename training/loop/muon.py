@@ -10,7 +10,7 @@ from collections.abc import Sequence
 import torch
 from torch import Tensor
 
-from fs6d_edge.training.hardware import has_bf16
+from fs6d_edge.training.loop.hardware import has_bf16
 
 _MOMENTUM = 0.9
 _WEIGHT_DECAY = 0.05

@@ -7,7 +7,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from fs6d_edge.networks.rotation import RotationNet
-from fs6d_edge.training.hardware import mixed_precision
+from fs6d_edge.training.loop.hardware import mixed_precision
 
 _MARGIN = 0.1
 

@@ -14,12 +14,12 @@ from torch import Tensor, nn
 
 from fs6d_edge.core.errors import TrainingError
 from fs6d_edge.core.notes import NetworkName
-from fs6d_edge.training import ranks
-from fs6d_edge.training.checkpoint import Checkpoint
-from fs6d_edge.training.hardware import device
-from fs6d_edge.training.optimiser import Optimiser
-from fs6d_edge.training.samples import Batch
-from fs6d_edge.training.schedule import Average, rate_share
+from fs6d_edge.training.loop import ranks
+from fs6d_edge.training.loop.checkpoint import Checkpoint
+from fs6d_edge.training.loop.hardware import device
+from fs6d_edge.training.loop.optimiser import Optimiser
+from fs6d_edge.training.loop.schedule import Average, rate_share
+from fs6d_edge.training.tasks.samples import Batch
 
 CHECKPOINT_SECONDS = 30.0
 # A GPU's batch is this many of a CPU's.

@@ -5,7 +5,7 @@ from torch import nn
 
 from fs6d_edge.codebooks.codebook import Encoder
 from fs6d_edge.core.arrays import Array
-from fs6d_edge.training.hardware import device, mixed_precision
+from fs6d_edge.training.loop.hardware import device, mixed_precision
 
 
 def as_encoder(rotation: nn.Module) -> Encoder:

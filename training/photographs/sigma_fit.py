@@ -13,8 +13,8 @@ from fs6d_edge.runtime.confidence import LEAST_CONFIDENCE, Judge
 from fs6d_edge.runtime.pipeline import Pipeline
 from fs6d_edge.runtime.poses import as_pose
 from fs6d_edge.synthesis.subject import Subject
-from fs6d_edge.training.shots import Shot
-from fs6d_edge.training.subjects import subjects_of
+from fs6d_edge.training.photographs.shots import Shot
+from fs6d_edge.training.preparing.subjects import subjects_of
 
 _COVERED_PERCENT = 68
 # With few photographs the gains stay near one, as if so many more had agreed with it.

@@ -5,7 +5,7 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from fs6d_edge.training.muon import Muon
+from fs6d_edge.training.loop.muon import Muon
 
 # Narrower kernels, such as the first and the last, are left to AdamW.
 _LEAST_MUON_CHANNELS = 48

@@ -22,14 +22,14 @@ from fs6d_edge.runtime.confidence import Judge
 from fs6d_edge.runtime.pipeline import Pipeline
 from fs6d_edge.synthesis.subject import Subject
 from fs6d_edge.synthesis.templates import TEMPLATE_DISTANCE, render_template
-from fs6d_edge.training.calibration import calibrate
-from fs6d_edge.training.encoding import as_encoder
-from fs6d_edge.training.graph_checks import checked
-from fs6d_edge.training.hardware import tune_process
+from fs6d_edge.training.finishing.confidence_fit import calibrate
+from fs6d_edge.training.finishing.encoding import as_encoder
+from fs6d_edge.training.finishing.graph_checks import checked
 from fs6d_edge.training.job import Trained
-from fs6d_edge.training.loop import console
-from fs6d_edge.training.photographs import Photographs
-from fs6d_edge.training.subjects import subjects_of
+from fs6d_edge.training.loop.hardware import tune_process
+from fs6d_edge.training.loop.train import console
+from fs6d_edge.training.photographs.pool import Photographs
+from fs6d_edge.training.preparing.subjects import subjects_of
 
 TRIAL_FRAMES = 400
 _INT8_SHARE = 0.2

@@ -13,12 +13,12 @@ from fs6d_edge.networks.translation import REGIONS, TranslationNet
 from fs6d_edge.networks.viewpoint import ViewpointHead
 from fs6d_edge.synthesis.tracing.library import Stock
 from fs6d_edge.synthesis.tracing.streams import Real, crop_batches
-from fs6d_edge.training.hardware import mixed_precision
-from fs6d_edge.training.loop import Task
-from fs6d_edge.training.map_losses import laplace, silhouette_losses, visible_weights
-from fs6d_edge.training.samples import Batch, batches
-from fs6d_edge.training.symmetries import symmetry_table
-from fs6d_edge.training.viewpoint_loss import ViewpointLoss
+from fs6d_edge.training.loop.hardware import mixed_precision
+from fs6d_edge.training.loop.train import Task
+from fs6d_edge.training.losses.maps import laplace, silhouette_losses, visible_weights
+from fs6d_edge.training.losses.viewpoint import ViewpointLoss
+from fs6d_edge.training.tasks.samples import Batch, batches
+from fs6d_edge.training.tasks.symmetries import symmetry_table
 
 
 class TranslationTask(Task):

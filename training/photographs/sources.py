@@ -15,7 +15,7 @@ from fs6d_edge.synthesis.tracing.maths import BRIGHTEST
 from fs6d_edge.synthesis.tracing.panoramas import PANORAMA_SIDE, SLOTS, Panoramas
 from fs6d_edge.synthesis.tracing.streams import Real
 from fs6d_edge.synthesis.tracing.tiles import Tiles, label_tiles
-from fs6d_edge.training.photographs import Cutout, Instance, LabelledFrame, Photographs
+from fs6d_edge.training.photographs.pool import Cutout, Instance, LabelledFrame, Photographs
 
 # With many photographs, they are this share of each network's samples.
 _CROP_SHARE = 0.65

@@ -1,0 +1,1 @@
+"""From trained networks to a checked, calibrated and tested bundle."""

@@ -1,0 +1,1 @@
+"""The losses that the tasks are made of."""

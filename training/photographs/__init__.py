@@ -1,0 +1,1 @@
+"""Labelled photographs: choosing them, training on them and scoring on them."""

@@ -1,0 +1,1 @@
+"""From files to the objects and the networks that training starts with."""

@@ -1,0 +1,1 @@
+"""Each network with its samples and its losses."""
