@@ -12,7 +12,8 @@ import numpy as np
 
 from fs6d_edge.core.array_groups import Stored
 from fs6d_edge.core.arrays import Array
-from fs6d_edge.core.geometry import area_vectors, rigid, transform
+from fs6d_edge.core.geometry import area_vectors
+from fs6d_edge.core.rigid import Rigid
 from fs6d_edge.core.symmetry import Symmetry
 
 
@@ -88,13 +89,14 @@ class Part:
         """(s, 4, 4), in the unit frame."""
         return self.unit_symmetry.as_table()
 
-    def from_unit_pose(self, R: Array, t: Array) -> Array:
-        """T_camera_object in metres, from the unit frame's pose."""
-        return rigid(R, t * self.diameter_m - R @ self.centre_m)
+    def from_unit_pose(self, unit_pose: Rigid) -> Rigid:
+        """The mesh file's pose in metres, from the unit frame's pose in diameters."""
+        origin = unit_pose.translation * self.diameter_m - unit_pose.rotation @ self.centre_m
+        return Rigid.from_parts(unit_pose.rotation, origin)
 
-    def as_unit_pose(self, T_camera_object: Array) -> tuple[Array, Array]:
-        centre = transform(T_camera_object, self.centre_m[None])[0]
-        return T_camera_object[:3, :3], centre / self.diameter_m
+    def as_unit_pose(self, pose: Rigid) -> Rigid:
+        """The unit frame's pose in diameters, from the mesh file's pose in metres."""
+        return Rigid.from_parts(pose.rotation, pose.apply(self.centre_m) / self.diameter_m)
 
     def describe(self, stated_colour: str | None = None) -> str:
         colour = "its own colours" if self.coloured else "no colours, so any finish"

@@ -14,12 +14,16 @@ def compare_precisions(fp32: list[Trial], int8: list[Trial]) -> Int8Check:
     before = _nearest_attempts(fp32)
     after = _nearest_attempts(int8)
     shifts = [
-        np.linalg.norm(old.estimate.P[:, 3] - new.estimate.P[:, 3]) if new else _LOST
+        _shift(old, new) if new else _LOST
         for old, new in zip(before, after, strict=True)
         if old and old.is_right
     ]
     change = float(np.median(np.array(shifts or [_LOST])))
     return Int8Check(_percent_right(before), _percent_right(after), change)
+
+
+def _shift(old: Attempt, new: Attempt) -> float:
+    return float(np.linalg.norm(old.estimate.pose.translation - new.estimate.pose.translation))
 
 
 def _nearest_attempts(trials: list[Trial]) -> list[Attempt | None]:

@@ -12,10 +12,10 @@ from fs6d_edge.cameras.camera import Camera
 from fs6d_edge.core.arrays import Array
 from fs6d_edge.core.bop_files import read_json, reading
 from fs6d_edge.core.errors import InputError
-from fs6d_edge.core.geometry import rigid
 from fs6d_edge.core.images import ImageReader, list_images
 from fs6d_edge.core.parts import Part
-from fs6d_edge.evaluation.bop_layout import Scene, find_scenes, no_labels
+from fs6d_edge.core.rigid import Rigid
+from fs6d_edge.evaluation.bop_layout import SceneFolder, find_scenes, no_labels
 from fs6d_edge.meshes.bop_models import models_folder, read_models_info
 
 # BOP does not score an instance of which less can be seen.
@@ -31,13 +31,13 @@ _BIT_DEPTH_EXAMPLES = 200
 @dataclass(frozen=True)
 class Truth:
     bop_id: int
-    T_camera_object: Array
+    pose: Rigid  # from the mesh file's frame to the camera's, in metres
     box: Array | None  # x0, y0, x1, y1
     visible: float
 
 
 @dataclass(frozen=True)
-class Frame:
+class DatasetImage:
     scene: int
     image: int
     path: Path
@@ -63,7 +63,7 @@ def read_split(
     sensor: str | None = None,
     targets_file: Path | None = None,
     allow_unlabelled: bool = False,
-) -> list[Frame]:
+) -> list[DatasetImage]:
     """A split's frames, or those in `targets_file`. A test split's default is the dataset's own."""
     scenes = find_scenes(dataset, split, sensor)
     if not allow_unlabelled and not scenes[0].labels.exists():
@@ -80,7 +80,7 @@ def read_split(
     return _listed_in(targets_file, frames) if targets_file else frames
 
 
-def _listed_in(targets_file: Path, frames: list[Frame]) -> list[Frame]:
+def _listed_in(targets_file: Path, frames: list[DatasetImage]) -> list[DatasetImage]:
     targets: dict[tuple[int, int], dict[int, int]] = {}
     with reading(targets_file):
         for row in read_json(targets_file):
@@ -105,7 +105,7 @@ def is_on_board(dataset: Path) -> bool:
         return path.exists() and bool(read_json(path).get("board"))
 
 
-def match_parts(parts: list[Part], dataset: Path, frames: list[Frame]) -> dict[int, int]:
+def match_parts(parts: list[Part], dataset: Path, frames: list[DatasetImage]) -> dict[int, int]:
     """The bundle's index for each of the dataset's objects that it holds."""
     models = models_folder(dataset)
     info = read_models_info(models) if (models / "models_info.json").exists() else {}
@@ -142,12 +142,12 @@ def match_parts(parts: list[Part], dataset: Path, frames: list[Frame]) -> dict[i
     return matched
 
 
-def _objects_in(frames: list[Frame]) -> set[int]:
+def _objects_in(frames: list[DatasetImage]) -> set[int]:
     labelled = {truth.bop_id for frame in frames for truth in frame.truths}
     return labelled or {bop_id for frame in frames for bop_id in frame.targets}
 
 
-def _read_scene(scene: Scene) -> list[Frame]:
+def _read_scene(scene: SceneFolder) -> list[DatasetImage]:
     """Its labelled frames or, if it has no file of labels, all of them."""
     paths = {int(path.stem): path for path in list_images(scene.pictures) if path.stem.isdigit()}
     labelled = scene.labels.exists()
@@ -170,13 +170,15 @@ def _read_scene(scene: Scene) -> list[Frame]:
             truths = [_truth(label, info) for label, info in zip(labels[key], infos, strict=True)]
             targets = Counter(truth.bop_id for truth in truths if truth.visible >= LEAST_VISIBLE)
             camera = Camera.from_matrix(np.reshape(cameras[key]["cam_K"], (3, 3)))
-            frames.append(Frame(number, image, paths[image], camera, truths, targets, labelled))
+            frames.append(
+                DatasetImage(number, image, paths[image], camera, truths, targets, labelled)
+            )
     return frames
 
 
 def _truth(label: dict[str, Any], info: dict[str, Any]) -> Truth:
     R, t = (np.asarray_chkfinite(label[key], float) for key in ("cam_R_m2c", "cam_t_m2c"))
-    T = rigid(R.reshape(3, 3), t.reshape(3) / 1000)
+    pose = Rigid.from_parts(R.reshape(3, 3), t.reshape(3) / 1000)
     x, y, width, height = info.get("bbox_obj", (0, 0, -1, -1))
     box = np.array([x, y, x + width, y + height], float) if min(width, height) > 0 else None
-    return Truth(int(label["obj_id"]), T, box, info.get("visib_fract", 1.0))
+    return Truth(int(label["obj_id"]), pose, box, info.get("visib_fract", 1.0))

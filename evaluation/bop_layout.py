@@ -7,7 +7,7 @@ from fs6d_edge.core.errors import InputError
 
 
 @dataclass(frozen=True)
-class Scene:
+class SceneFolder:
     """One sensor's part of a scene's folder."""
 
     folder: Path
@@ -35,7 +35,7 @@ class Scene:
         return self.folder / f"{stem}{ending}{extension}"
 
 
-def find_scenes(dataset: Path, split: str, sensor: str | None) -> list[Scene]:
+def find_scenes(dataset: Path, split: str, sensor: str | None) -> list[SceneFolder]:
     """The split's labelled scenes or, if it has none, all of them. A sole sensor needs no name."""
     scenes = _scenes_in(dataset / split)
     if not scenes:
@@ -60,13 +60,13 @@ def no_labels(dataset: Path, split: str) -> InputError:
     return InputError(f"{dataset / split} holds no labelled scenes. {remedy}")
 
 
-def _scenes_in(split: Path) -> list[Scene]:
+def _scenes_in(split: Path) -> list[SceneFolder]:
     scenes = {
-        Scene(path.parent, path.stem.removeprefix("scene_camera").removeprefix("_"))
+        SceneFolder(path.parent, path.stem.removeprefix("scene_camera").removeprefix("_"))
         for path in split.glob("*/scene_camera*.json")
     }
     # A scene that has labels and has lost its cameras must be an error, not be passed over.
-    scenes |= {Scene(path.parent, "") for path in split.glob("*/scene_gt.json")}
+    scenes |= {SceneFolder(path.parent, "") for path in split.glob("*/scene_gt.json")}
     return sorted(scenes, key=lambda scene: (scene.folder, scene.sensor))
 
 

@@ -35,8 +35,9 @@ class Failures:
         self.wrong: list[Case] = []
         self.missed: list[Case] = []
 
-    def add_wrong(self, scene: Scene, attempt: Attempt, confidence: float) -> None:
+    def add_wrong(self, scene: Scene, attempt: Attempt) -> None:
         """Note a reported pose that is not right."""
+        confidence = attempt.estimate.confidence
         part = self._parts[attempt.estimate.index]
         outline = Camera.from_matrix(scene.K).project(attempt.estimate.outline)
         picture, to_picture = _cut(scene.image, outline.min(0), outline.max(0))
@@ -52,7 +53,7 @@ class Failures:
         """Note an instance for which no pose is reported."""
         part = self._parts[instance.index]
         picture, _ = _cut(scene.image, *instance.box.reshape(2, 2))
-        distance_m = np.linalg.norm(instance.t) * part.diameter_m
+        distance_m = instance.pose.distance * part.diameter_m
         caption = f"{part.name}, {distance_m:.2f} m, {instance.visible:.0%} in view"
         _keep(self.missed, Case(instance.visible, picture, caption))
 

@@ -7,6 +7,7 @@ from scipy.spatial import KDTree
 
 from fs6d_edge.core.arrays import Array
 from fs6d_edge.core.geometry import angle_between, dehomogenise, transform
+from fs6d_edge.core.rigid import Rigid
 
 # A pose is right when ADD(-S) is under this share of the diameter.
 TOLERANCE = 0.1
@@ -36,8 +37,10 @@ class Errors:
 MISSED = Errors(*[np.inf] * 7)
 
 
-def pose_errors(estimate: Array, truth: Array, model: Model, K: Array) -> Errors:
-    """Of 4x4 poses. All but ADD(-S) are to the truth's nearest symmetric equivalent."""
+def pose_errors(estimated_pose: Rigid, true_pose: Rigid, model: Model, K: Array) -> Errors:
+    """All but ADD(-S) are to the truth's nearest symmetric equivalent."""
+    estimate = estimated_pose.as_matrix()
+    truth = true_pose.as_matrix()
     equivalents = truth @ _likely_symmetries(estimate, truth, model, K)
     estimated, true = transform(estimate, model.points), transform(equivalents, model.points)
     distances = np.linalg.norm(true - estimated, axis=-1)

@@ -2,65 +2,80 @@
 
 import time
 from collections.abc import Iterable, Iterator
-from typing import Literal
+from typing import Literal, NamedTuple
 
-from fs6d_edge.core.arrays import Array
 from fs6d_edge.core.errors import InputError
-from fs6d_edge.evaluation.bop import LEAST_VISIBLE, Frame
+from fs6d_edge.core.rigid import Rigid
+from fs6d_edge.evaluation.bop import LEAST_VISIBLE, DatasetImage
 from fs6d_edge.evaluation.detection_files import Boxes
 from fs6d_edge.evaluation.results import Result
-from fs6d_edge.runtime.confidence import Judge, Rated
 from fs6d_edge.runtime.detection import Detection, promising
+from fs6d_edge.runtime.estimate import Estimate, distinct
 from fs6d_edge.runtime.pipeline import Pipeline
-from fs6d_edge.runtime.poses import as_pose
+from fs6d_edge.runtime.view import View
 
 BoxSource = Literal["detector", "truth"] | Boxes
 
 
-def predict(
-    pipeline: Pipeline, judge: Judge, frames: Iterable[Frame], indices: dict[int, int],
-    boxes: BoxSource = "detector", refine: bool = True,
-) -> list[Result]:  # fmt: skip
-    """Each target's best poses, whatever their confidence; or all, where no targets are known.
+class Prediction(NamedTuple):
+    """One estimate in one of a dataset's images."""
 
-    `indices` is from bop.match_parts.
-    """
+    frame: DatasetImage
+    view: View
+    bop_id: int
+    estimate: Estimate
+    seconds: float  # that the whole image took
+
+
+def predict(
+    pipeline: Pipeline,
+    frames: Iterable[DatasetImage],
+    indices: dict[int, int],
+    boxes: BoxSource = "detector",
+    refine: bool = True,
+) -> list[Result]:
+    """`best_estimates`, as rows of a results file."""
     results = []
-    for frame, bop_id, rated, seconds in best_estimates(pipeline, judge, frames, indices, boxes):
-        T = as_pose(rated, pipeline.parts, frame.camera, refine).T_camera_object
-        results.append(Result(frame.scene, frame.image, bop_id, rated.confidence, T, seconds))
+    for frame, view, bop_id, estimate, seconds in best_estimates(pipeline, frames, indices, boxes):
+        pose = Rigid.from_matrix(pipeline.as_pose(estimate, view, refine).T_camera_object)
+        results.append(Result(frame.scene, frame.image, bop_id, estimate.confidence, pose, seconds))
     return results
 
 
 def best_estimates(
-    pipeline: Pipeline, judge: Judge, frames: Iterable[Frame], indices: dict[int, int],
+    pipeline: Pipeline,
+    frames: Iterable[DatasetImage],
+    indices: dict[int, int],
     boxes: BoxSource = "detector",
-) -> Iterator[tuple[Frame, int, Rated, float]]:  # fmt: skip
-    """With each one's frame, BOP id, and the seconds that the frame took."""
+) -> Iterator[Prediction]:
+    """Each target's best poses, whatever their confidence; or all, where no targets are known.
+
+    `indices` is from bop.match_parts.
+    """
     for frame in frames:
-        rgb = frame.read()
+        view = View(frame.read(), frame.camera)
         start = time.perf_counter()
-        detections = _boxes(pipeline, rgb, frame, indices, boxes)
-        rated = judge.best(pipeline.locate(rgb, frame.camera, detections), 0)
+        detections = _boxes(pipeline, view, frame, indices, boxes)
+        estimates = distinct(pipeline.locate(view, detections))
         seconds = time.perf_counter() - start
         for bop_id, index in indices.items():
-            own = [one for one in rated if one.estimate.index == index]
+            own = [estimate for estimate in estimates if estimate.index == index]
             if frame.is_counted:
                 own = own[: frame.targets.get(bop_id, 0)]
-            yield from ((frame, bop_id, one, seconds) for one in own)
+            for estimate in own:
+                yield Prediction(frame, view, bop_id, estimate, seconds)
 
 
 def _boxes(
-    pipeline: Pipeline, rgb: Array, frame: Frame, indices: dict[int, int], boxes: BoxSource
+    pipeline: Pipeline, view: View, frame: DatasetImage, indices: dict[int, int], boxes: BoxSource
 ) -> list[Detection]:
     """What `run` would try and, where that is fewer than the targets, the next best."""
     if boxes == "truth":
         return _labelled(frame, indices)
-    found = (
-        pipeline.detect(rgb, frame.camera, 0.0)
-        if isinstance(boxes, str)
-        else boxes.get((frame.scene, frame.image), [])
-    )
+    if isinstance(boxes, str):
+        found = pipeline.detect(view, least_score=0.0)
+    else:
+        found = boxes.get((frame.scene, frame.image), [])
     if not frame.is_counted:
         return promising([one for one in found if one.index in indices.values()])
     chosen = []
@@ -70,7 +85,7 @@ def _boxes(
     return chosen
 
 
-def _labelled(frame: Frame, indices: dict[int, int]) -> list[Detection]:
+def _labelled(frame: DatasetImage, indices: dict[int, int]) -> list[Detection]:
     if not frame.labelled:
         raise InputError(f"{frame.path} has no labels to take boxes from. Use --boxes detector.")
     detections = []

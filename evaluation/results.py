@@ -6,10 +6,9 @@ from pathlib import Path
 
 import numpy as np
 
-from fs6d_edge.core.arrays import Array
 from fs6d_edge.core.errors import InputError, brief
 from fs6d_edge.core.files import atomic
-from fs6d_edge.core.geometry import rigid
+from fs6d_edge.core.rigid import Rigid
 
 _COLUMNS = ["scene_id", "im_id", "obj_id", "score", "R", "t", "time"]
 
@@ -20,7 +19,7 @@ class Result:
     image: int
     bop_id: int
     score: float
-    T_camera_object: Array  # metres
+    pose: Rigid  # from the mesh file's frame to the camera's, in metres
     seconds: float  # for the whole image
 
 
@@ -38,13 +37,13 @@ def read_results(path: Path) -> list[Result]:
             continue
         try:
             scene, image, bop_id, score, R, t, seconds = cells
-            T = rigid(
+            pose = Rigid.from_parts(
                 np.array(R.split(), float).reshape(3, 3),
                 np.array(t.split(), float).reshape(3) / 1000,
             )
-            np.asarray_chkfinite([*T.flat, float(score)])
+            np.asarray_chkfinite([*pose.rows.flat, float(score)])
             results.append(
-                Result(int(scene), int(image), int(bop_id), float(score), T, float(seconds))
+                Result(int(scene), int(image), int(bop_id), float(score), pose, float(seconds))
             )
         except ValueError as error:
             raise InputError(
@@ -61,9 +60,8 @@ def write_results(path: Path, results: list[Result]) -> None:
         writer = csv.writer(file, lineterminator="\n")
         writer.writerow(_COLUMNS)
         for r in results:
-            T = r.T_camera_object
             R, t = (
                 " ".join(f"{value:.9g}" for value in values)
-                for values in (T[:3, :3].flat, T[:3, 3] * 1000)
+                for values in (r.pose.rotation.flat, r.pose.translation * 1000)
             )
             writer.writerow([r.scene, r.image, r.bop_id, r.score, R, t, f"{r.seconds:.6f}"])

@@ -10,7 +10,7 @@ from fs6d_edge.core.arrays import Array
 from fs6d_edge.core.bop_files import reading
 from fs6d_edge.core.images import read_image
 from fs6d_edge.core.symmetry import Symmetry
-from fs6d_edge.evaluation.bop import Frame
+from fs6d_edge.evaluation.bop import DatasetImage
 from fs6d_edge.evaluation.metrics import (
     MISSED,
     TOLERANCE,
@@ -56,7 +56,7 @@ def read_model(dataset: Path, bop_id: int) -> Model:
 
 
 def score(
-    dataset: Path, frames: list[Frame], results: list[Result], bop_ids: list[int]
+    dataset: Path, frames: list[DatasetImage], results: list[Result], bop_ids: list[int]
 ) -> dict[int, Summary]:
     """Each target is matched with the best-scored results for it, as many as it has instances."""
     found = defaultdict(list)
@@ -72,10 +72,7 @@ def score(
                 )[:count]
                 best = found[frame.scene, frame.image, bop_id][:count]
                 rows = [
-                    [
-                        pose_errors(r.T_camera_object, t.T_camera_object, model, frame.camera.K)
-                        for t in truths
-                    ]
+                    [pose_errors(r.pose, t.pose, model, frame.camera.K) for t in truths]
                     for r in best
                 ]
                 tables.append(rows + [[MISSED] * len(truths)] * (count - len(best)))

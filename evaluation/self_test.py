@@ -5,12 +5,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from fs6d_edge.cameras.camera import Camera
 from fs6d_edge.core.notes import Band, Medians, SelfTestRecord
 from fs6d_edge.evaluation.failures import Failures
 from fs6d_edge.evaluation.trial_frames import band_edges, fresh_frames
-from fs6d_edge.evaluation.trials import Attempt, judged, unit_model
-from fs6d_edge.runtime.confidence import LEAST_CONFIDENCE, Judge
+from fs6d_edge.evaluation.trials import Attempt, judged, unit_model, view_of
+from fs6d_edge.runtime.confidence import LEAST_CONFIDENCE
 from fs6d_edge.runtime.pipeline import Pipeline
 from fs6d_edge.synthesis.scenes import Instance
 from fs6d_edge.synthesis.subject import Subject
@@ -39,7 +38,7 @@ class _Group:
 
 
 def run_self_test(
-    pipeline: Pipeline, judge: Judge, subjects: list[Subject], instances: int = INSTANCES
+    pipeline: Pipeline, subjects: list[Subject], instances: int = INSTANCES
 ) -> SelfTest:
     """A target counts as right if the most confident pose that is reported for it is right."""
     models = [unit_model(subject) for subject in subjects]
@@ -47,13 +46,11 @@ def run_self_test(
     failures = Failures([subject.part for subject in subjects])
     verdicts: list[bool] = []
     for scene in fresh_frames(subjects, instances):
-        estimates = pipeline.find(scene.image, Camera.from_matrix(scene.K))
-        reported = judge.best(estimates, LEAST_CONFIDENCE)
-        trial = judged(scene, [rated.estimate for rated in reported], models)
-        for rated, attempt in zip(reported, trial.attempts, strict=True):
+        trial = judged(scene, pipeline.find(view_of(scene), LEAST_CONFIDENCE), models)
+        for attempt in trial.attempts:
             verdicts.append(attempt.is_right)
             if not attempt.is_right:
-                failures.add_wrong(scene, attempt, rated.confidence)
+                failures.add_wrong(scene, attempt)
         for target in trial.targets:
             first = next(iter(trial.attempts_at(target)), None)
             groups[_group_of(target, subjects[target.index])].append(first)
@@ -66,7 +63,7 @@ def run_self_test(
 
 
 def _group_of(instance: Instance, subject: Subject) -> _Group:
-    band = np.searchsorted(band_edges(subject)[1:-1], np.linalg.norm(instance.t))
+    band = np.searchsorted(band_edges(subject)[1:-1], instance.pose.distance)
     return _Group(instance.index, int(band), bool(instance.visible < CLEAR))
 
 

@@ -7,11 +7,12 @@ import cv2
 import numpy as np
 
 from fs6d_edge.cameras.camera import Camera
-from fs6d_edge.core.geometry import rigid
+from fs6d_edge.core.rigid import Rigid
 from fs6d_edge.evaluation.metrics import MISSED, TOLERANCE, Errors, Model, pose_errors
 from fs6d_edge.runtime.detection import LEAST_SCORE
-from fs6d_edge.runtime.estimate import Estimate
-from fs6d_edge.runtime.pipeline import Expected, Pipeline
+from fs6d_edge.runtime.estimate import Estimate, Expected
+from fs6d_edge.runtime.pipeline import Pipeline
+from fs6d_edge.runtime.view import View
 from fs6d_edge.synthesis.scenes import Instance, Scene
 from fs6d_edge.synthesis.subject import Subject
 
@@ -54,14 +55,19 @@ class Trial:
         return [attempt for attempt in self.attempts if attempt.instance is instance]
 
 
+def view_of(scene: Scene) -> View:
+    """A rendered frame, as the pipeline takes it."""
+    return View(scene.image, Camera.from_matrix(scene.K))
+
+
 def run_trials(pipeline: Pipeline, subjects: list[Subject], scenes: Iterable[Scene]) -> list[Trial]:
     """With a lower bar for boxes than in use, so that there are false ones to learn from."""
     models = [unit_model(subject) for subject in subjects]
     trials = []
     for scene in scenes:
-        camera = Camera.from_matrix(scene.K)
-        detections = pipeline.detect(scene.image, camera, LEAST_SCORE / 2)[:_MOST_BOXES]
-        trials.append(judged(scene, pipeline.locate(scene.image, camera, detections), models))
+        view = view_of(scene)
+        detections = pipeline.detect(view, LEAST_SCORE / 2)[:_MOST_BOXES]
+        trials.append(judged(scene, pipeline.locate(view, detections), models))
     return trials
 
 
@@ -76,10 +82,10 @@ def run_tracking_trials(
         scene = trial.scene
         # What fooled the detector is also what a track is most likely to stick to.
         decoys = [a.estimate for a in trial.attempts if a.errors.add > _DECOY_ERROR]
-        absent = [(decoy.index, decoy.P) for decoy in decoys]
+        absent = [Expected(decoy.index, decoy.pose) for decoy in decoys]
         absent = absent or [_disturbed(instance, rng) for instance in before.scene.instances]
         expected = [_disturbed(instance, rng) for instance in scene.instances] + absent[:1]
-        estimates = pipeline.follow(scene.image, Camera.from_matrix(scene.K), expected)
+        estimates = pipeline.follow(view_of(scene), expected)
         tracked.append(judged(scene, estimates, models))
     return tracked
 
@@ -101,15 +107,14 @@ def _disturbed(instance: Instance, rng: np.random.Generator) -> Expected:
     """Mostly as between two frames, and now and then too far to follow."""
     motion = rng.random() ** 3
     turn = cv2.Rodrigues(rng.normal(0, 0.02 + 0.5 * motion, 3))[0]
-    t = instance.t * np.exp(rng.normal(0, 0.01 + 0.1 * motion))
-    t[:2] += rng.normal(0, 0.01 + 0.3 * motion, 2)
-    return instance.index, np.column_stack([turn @ instance.R, t])
+    centre = instance.pose.translation * np.exp(rng.normal(0, 0.01 + 0.1 * motion))
+    centre[:2] += rng.normal(0, 0.01 + 0.3 * motion, 2)
+    return Expected(instance.index, Rigid.from_parts(turn @ instance.pose.rotation, centre))
 
 
 def _attempt(estimate: Estimate, scene: Scene, model: Model) -> Attempt:
-    T = rigid(estimate.P[:, :3], estimate.P[:, 3])
     options = [
-        Attempt(estimate, instance, pose_errors(T, rigid(instance.R, instance.t), model, scene.K))
+        Attempt(estimate, instance, pose_errors(estimate.pose, instance.pose, model, scene.K))
         for instance in scene.instances
         if instance.index == estimate.index
     ]

@@ -82,6 +82,10 @@ class TorchBackend:
             values.update(zip(GRAPHS[graph].outputs, outputs, strict=True))
         return {name: values[name].contiguous().cpu().numpy() for name in wanted}
 
+    def close(self) -> None:
+        """Let go of the networks."""
+        self._graphs.clear()
+
     def _tensors(self, arrays: Mapping[str, Array]) -> dict[str, torch.Tensor]:
         return {name: torch.tensor(array, device=self._device) for name, array in arrays.items()}
 

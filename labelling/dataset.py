@@ -41,13 +41,17 @@ def write_dataset(
             maps = maps or camera.maps_for(np.eye(3), camera.K, size)
             rgb = cv2.remap(rgb, *maps, cv2.INTER_CUBIC)
         scene = folder / "train" / f"{segment:06d}"
-        mask, info = _silhouette(rasteriser, *part.as_unit_pose(T), camera.K, size)
+        unit = part.as_unit_pose(T)
+        mask, info = _silhouette(rasteriser, unit.rotation, unit.translation, camera.K, size)
         _write(scene / f"rgb/{number:06d}.jpg", encode_image(rgb, ".jpg"))
         for kind in ("mask", "mask_visib"):
             _write(
                 scene / f"{kind}/{number:06d}_000000.png", cv2.imencode(".png", mask)[1].tobytes()
             )
-        pose = {"cam_R_m2c": T[:3, :3].ravel().tolist(), "cam_t_m2c": (T[:3, 3] * 1000).tolist()}
+        pose = {
+            "cam_R_m2c": T.rotation.ravel().tolist(),
+            "cam_t_m2c": (T.translation * 1000).tolist(),
+        }
         tables[scene / "scene_gt.json"][number] = [pose | {"obj_id": bop_id}]
         tables[scene / "scene_gt_info.json"][number] = [info]
         tables[scene / "scene_camera.json"][number] = {"cam_K": camera.K.ravel().tolist()}

@@ -11,9 +11,11 @@ from fs6d_edge.cameras.camera import Camera
 from fs6d_edge.core.arrays import Array
 from fs6d_edge.core.errors import InputError
 from fs6d_edge.core.geometry import rigid
+from fs6d_edge.core.rigid import Rigid
 from fs6d_edge.labelling.solver import Sighting, solve
-from fs6d_edge.runtime.confidence import Judge, Rated
+from fs6d_edge.runtime.estimate import Estimate
 from fs6d_edge.runtime.pipeline import Pipeline
+from fs6d_edge.runtime.view import View
 
 _LEAST_PRESENCE = 0.2
 # Frames that the network misses teach the most, but through a longer gap the part may be away.
@@ -23,12 +25,11 @@ _LONGEST_GAP = 12
 @dataclass(frozen=True)
 class Labels:
     index: int  # of the object in the bundle
-    segments: list[dict[int, Array]]  # T_camera_object of each frame, in metres
+    segments: list[dict[int, Rigid]]  # the part's pose in each frame's camera, in metres
 
 
 def label_frames(
     pipeline: Pipeline,
-    judge: Judge,
     frames: Iterable[tuple[int, Array]],
     camera: Camera,
     board_poses: Mapping[int, Array],
@@ -44,7 +45,7 @@ def label_frames(
         raise InputError(f"The bundle has no {name}. Give --object {' or '.join(names)}.")
     found = {
         number: [
-            r for r in judge.best(pipeline.find(rgb, camera), 0) if r.presence > _LEAST_PRESENCE
+            r for r in pipeline.find(View(rgb, camera), 0) if r.rating.presence > _LEAST_PRESENCE
         ]
         for number, rgb in frames
         if number in board_poses
@@ -53,22 +54,22 @@ def label_frames(
     part, order = pipeline.parts[index], list(found)
     boards = {n: rigid(T[:3, :3], T[:3, 3] / part.diameter_m) for n, T in board_poses.items()}
     sightings = [
-        Sighting(place, boards[number], rigid(own[0].estimate.P[:, :3], own[0].estimate.P[:, 3]))
+        Sighting(place, boards[number], own[0].pose.as_matrix())
         for place, number in enumerate(order)
-        if (own := [r for r in found[number] if r.estimate.index == index])
+        if (own := [r for r in found[number] if r.index == index])
     ]
     segments = []
     for segment in solve(sightings, part.unit_symmetry, most_shift):
         ends = zip(segment.agreeing, [*segment.agreeing[1:], segment.agreeing[-1] + 1], strict=True)
         places = [p for a, b in ends for p in range(a, b if b - a <= _LONGEST_GAP else a + 1)]
         poses = {order[p]: boards[order[p]] @ segment.T_board_object for p in places}
-        segments.append({n: part.from_unit_pose(T[:3, :3], T[:3, 3]) for n, T in poses.items()})
+        segments.append({n: part.from_unit_pose(Rigid.from_matrix(T)) for n, T in poses.items()})
     return Labels(index, segments)
 
 
-def _the_one_part(found: dict[int, list[Rated]], names: list[str], name: str | None) -> int:
+def _the_one_part(found: dict[int, list[Estimate]], names: list[str], name: str | None) -> int:
     """An unlabelled instance would teach the detector to ignore it."""
-    sure = [[r.estimate.index for r in rated if r.confidence > 0.5] for rated in found.values()]
+    sure = [[r.index for r in rated if r.confidence > 0.5] for rated in found.values()]
     counts = Counter(index for indices in sure for index in indices)
     index = names.index(name) if name else max(range(len(names)), key=counts.__getitem__)
     if np.sum([indices.count(index) > 1 for indices in sure]) > len(sure) / 4:

@@ -9,6 +9,7 @@ from fs6d_edge.core.arrays import Array
 from fs6d_edge.core.geometry import sphere_directions, unit
 from fs6d_edge.core.images import tile
 from fs6d_edge.core.parts import Part
+from fs6d_edge.core.rigid import Rigid
 
 _SIDE, _COLUMNS = 192, 8
 _SEEN_WITHIN = np.cos(np.radians(25))
@@ -32,9 +33,9 @@ def contact_sheet(thumbnails: list[Array]) -> Array:
     return tile(thumbnails, _COLUMNS)
 
 
-def describe_viewpoints(part: Part, poses: list[Array]) -> str:
+def describe_viewpoints(part: Part, poses: list[Rigid]) -> str:
     """How much of the sphere was seen, and from which sides of the mesh nothing was."""
-    eyes = unit(np.stack([-t @ R for R, t in map(part.as_unit_pose, poses)]))
+    eyes = unit(np.stack([part.as_unit_pose(pose).inverse().translation for pose in poses]))
     eyes = (eyes @ part.unit_symmetries[:, :3, :3]).reshape(-1, 3)
     covered = ((sphere_directions(500) @ eyes.T).max(1) > _SEEN_WITHIN).mean()
     # Faces first, then edges.

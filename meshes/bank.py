@@ -16,7 +16,7 @@ _COMPASS = np.stack([np.cos(_ANGLES), np.sin(_ANGLES)], 1).astype(np.float32)
 
 
 @dataclass(frozen=True)
-class View:
+class Rendering:
     """The object's centre is on this camera's optical axis."""
 
     gbuffer: Array
@@ -39,10 +39,12 @@ def fitted_camera(rim: Array, side: int) -> Array:
     return np.array([[focal, 0, cx], [0, focal, cy], [0, 0, 1]])
 
 
-def render_view(rasteriser: Rasteriser, R: Array, distance: float, side: int = 128) -> View:
+def render_view(rasteriser: Rasteriser, R: Array, distance: float, side: int = 128) -> Rendering:
     rim = silhouette_rim(rasteriser, R, distance)
     K = fitted_camera(rim, side)
-    return View(rasteriser.gbuffer(R, np.array([0, 0, distance]), K, side), K, R, distance, rim)
+    return Rendering(
+        rasteriser.gbuffer(R, np.array([0, 0, distance]), K, side), K, R, distance, rim
+    )
 
 
 def render_bank(
@@ -51,7 +53,7 @@ def render_bank(
     distances: tuple[float, float],
     rng: np.random.Generator,
     side: int = 128,
-) -> list[View]:
+) -> list[Rendering]:
     """Views from all round, at log-uniform distances given in diameters."""
     rasteriser, spin = Rasteriser(mesh), np.linalg.qr(rng.normal(size=(3, 3)))[0]
     spin *= np.linalg.det(spin)

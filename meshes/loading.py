@@ -1,6 +1,6 @@
 """Mesh files to parts."""
 
-from dataclasses import fields, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -79,14 +79,26 @@ def _has_several_colours(mesh: Mesh) -> bool:
 
 
 def join_meshes(pieces: list[Mesh]) -> Mesh:
-    moved, vertices, textures = [], 0, 0
+    """One mesh with the triangles and textures of all the pieces."""
+    faces = []
+    face_textures = []
+    vertex_count = 0
+    texture_count = 0
     for piece in pieces:
-        index = np.where(piece.face_texture < 0, -1, piece.face_texture + textures)
-        moved.append(replace(piece, faces=piece.faces + vertices, face_texture=index))
-        vertices, textures = vertices + len(piece.vertices), textures + len(piece.textures)
-    arrays = {f.name: [getattr(piece, f.name) for piece in moved] for f in fields(Mesh)}
-    arrays["textures"] = [t for t in arrays["textures"] if len(t)] or arrays["textures"]
-    return Mesh(**{name: np.concatenate(parts) for name, parts in arrays.items()})
+        faces.append(piece.faces + vertex_count)
+        is_textured = piece.face_texture >= 0
+        face_textures.append(np.where(is_textured, piece.face_texture + texture_count, -1))
+        vertex_count += len(piece.vertices)
+        texture_count += len(piece.textures)
+    textures = [piece.textures for piece in pieces if len(piece.textures)]
+    return Mesh(
+        vertices=np.concatenate([piece.vertices for piece in pieces]),
+        faces=np.concatenate(faces),
+        colours=np.concatenate([piece.colours for piece in pieces]),
+        uv=np.concatenate([piece.uv for piece in pieces]),
+        face_texture=np.concatenate(face_textures),
+        textures=np.concatenate(textures) if textures else pieces[0].textures,
+    )
 
 
 def _diameter(points: Array) -> float:

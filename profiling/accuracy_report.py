@@ -18,19 +18,21 @@ from fs6d_edge.cli.common import print_table
 from fs6d_edge.core.arrays import Array
 from fs6d_edge.core.bundle import Bundle
 from fs6d_edge.core.images import list_images, read_image
-from fs6d_edge.evaluation.bop import Frame, match_parts, read_split
+from fs6d_edge.core.rigid import Rigid
+from fs6d_edge.evaluation.bop import DatasetImage, match_parts, read_split
 from fs6d_edge.evaluation.metrics import MISSED, TOLERANCE, Errors, pose_errors
 from fs6d_edge.evaluation.scoring import read_model
 from fs6d_edge.profiling.altered_frames import OTHER_CAMERAS, paint_out, resampling
-from fs6d_edge.runtime.confidence import LEAST_CONFIDENCE, Judge
+from fs6d_edge.runtime.confidence import LEAST_CONFIDENCE
 from fs6d_edge.runtime.pipeline import Pipeline
-from fs6d_edge.runtime.poses import Pose, as_pose
+from fs6d_edge.runtime.poses import Pose
+from fs6d_edge.runtime.view import View
 
 
 @dataclass(frozen=True)
 class Sighting:
-    frame: Frame
-    truth: Array
+    frame: DatasetImage
+    truth: Rigid
     poses: list[tuple[Pose, Errors]]  # whatever their confidence, the most confident first
 
     @property
@@ -39,50 +41,53 @@ class Sighting:
 
 
 class Study:
-    def __init__(self, path: Path, dataset: Path, frames: list[Frame]) -> None:
+    def __init__(self, path: Path, dataset: Path, frames: list[DatasetImage]) -> None:
         bundle = Bundle.load(path)
         (self.part,), (self.bop_id,) = bundle.parts, match_parts(bundle.parts, dataset, frames)
         self.model, self.pipeline = (
             read_model(dataset, self.bop_id),
             Pipeline(bundle, open_backend(bundle)),
         )
-        self.judge = Judge(bundle)
         self.sightings = [
-            self.sight(f, read_image(f.path), f.camera) for f in frames if self.bop_id in f.targets
+            self.sight(f, f.read(), f.camera) for f in frames if self.bop_id in f.targets
         ]
 
-    def sight(self, frame: Frame, rgb: Array, camera: Camera) -> Sighting:
-        truth = next(t.T_camera_object for t in frame.truths if t.bop_id == self.bop_id)
-        rated = self.judge.best(self.pipeline.find(rgb, camera), 0)
-        poses = [as_pose(one, [self.part], camera) for one in rated]
+    def sight(self, frame: DatasetImage, rgb: Array, camera: Camera) -> Sighting:
+        truth = next(t.pose for t in frame.truths if t.bop_id == self.bop_id)
+        view = View(rgb, camera)
+        poses = [self.pipeline.as_pose(one, view) for one in self.pipeline.find(view, 0)]
         return Sighting(
             frame,
             truth,
-            [(p, pose_errors(p.T_camera_object, truth, self.model, frame.camera.K)) for p in poses],
+            [
+                (
+                    p,
+                    pose_errors(
+                        Rigid.from_matrix(p.T_camera_object), truth, self.model, frame.camera.K
+                    ),
+                )
+                for p in poses
+            ],
         )
 
     def right(self, errors: Errors) -> bool:
         return errors.add < TOLERANCE * self.model.diameter
 
     def alarm(self, rgb: Array, camera: Camera) -> bool:
-        return bool(self.judge.best(self.pipeline.find(rgb, camera), LEAST_CONFIDENCE))
+        return bool(self.pipeline.find(View(rgb, camera), LEAST_CONFIDENCE))
 
     def accuracy(self) -> dict[str, str]:
-        depth = [
-            s.errors.depth / np.linalg.norm(s.truth[:3, 3]) * 100 for s in self.sightings if s.poses
-        ]
+        depth = [s.errors.depth / s.truth.distance * 100 for s in self.sightings if s.poses]
         bias = np.median(depth)
         rows = {
             "ADD, %": _percent([self.right(s.errors) for s in self.sightings]),
             "depth bias, % of distance": f"{bias:+.2f}",
-            "depth spread, % of distance": f"{1.48 * np.median(np.abs(depth - bias)):.2f}",
+            "depth spread, % of distance": f"{1.48 * np.median(np.abs(np.subtract(depth, bias))):.2f}",
         }
         for name, camera in OTHER_CAMERAS.items():
             maps = resampling(self.sightings[0].frame.camera, camera)
             seen = [
-                self.sight(
-                    s.frame, cv2.remap(read_image(s.frame.path), *maps, cv2.INTER_CUBIC), camera
-                )
+                self.sight(s.frame, cv2.remap(s.frame.read(), *maps, cv2.INTER_CUBIC), camera)
                 for s in self.sightings
             ]
             rows[f"ADD at {name}, %"] = _percent([self.right(s.errors) for s in seen])
@@ -103,7 +108,7 @@ class Study:
         ]
         painted = [
             self.alarm(
-                paint_out(read_image(s.frame.path), s.frame.camera, self.model.points, s.truth),
+                paint_out(s.frame.read(), s.frame.camera, self.model.points, s.truth.as_matrix()),
                 s.frame.camera,
             )
             for s in self.sightings

@@ -20,6 +20,7 @@ from fs6d_edge.networks.in_plane import cell_centres
 from fs6d_edge.networks.layers import conv_block, normalise
 from fs6d_edge.runtime.cropping import aim_at_box, take_crop
 from fs6d_edge.runtime.detection import LEAST_SCORE, detect, promising
+from fs6d_edge.runtime.view import View
 from fs6d_edge.training.loop.hardware import device
 
 _VIEWS, _MAP_CHANNELS, _REGIONS = 4000, 128, 65
@@ -68,10 +69,11 @@ class Baseline(nn.Module):
     @torch.inference_mode()
     def estimate(self, rgb: Array) -> Array:
         """For each box: the view, the in-plane turn's cosine and sine, and the translation."""
-        boxes = promising(detect(self._detector, self._scale, rgb, self._camera, LEAST_SCORE))
+        view = View(rgb, self._camera)
+        boxes = promising(detect(self._detector, self._scale, view, LEAST_SCORE))
         if not boxes:
             return np.zeros((0, 6))
-        crops = [take_crop(rgb, self._camera, aim_at_box(self._camera, d.box)) for d in boxes]
+        crops = [take_crop(view, aim_at_box(self._camera, d.box)) for d in boxes]
         images = normalise(torch.from_numpy(np.stack(crops)).to(device()), torch.float32)
         objects = torch.tensor([d.index for d in boxes], device=device())
         t = self.translation(self.geometry(self.resnet(images)))

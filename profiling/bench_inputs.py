@@ -12,8 +12,8 @@ from fs6d_edge.core.arrays import Array
 from fs6d_edge.core.bundle import Bundle
 from fs6d_edge.core.geometry import look_along, roll
 from fs6d_edge.core.images import write_image
-from fs6d_edge.estimator import DEMO_BUNDLE
 from fs6d_edge.meshes.rasteriser import ALPHA, Rasteriser
+from fs6d_edge.model import DEMO_BUNDLE
 from fs6d_edge.profiling import workloads
 from fs6d_edge.serving.recording import recording
 from fs6d_edge.synthesis.templates import shade_plainly

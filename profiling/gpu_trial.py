@@ -68,7 +68,7 @@ def run_trial(path: Path, setting: Setting, seconds: float) -> Trial:
         path, loads[ONE_OBJECT].camera, backend=setting.backend, precision=setting.precision
     )
     start_s = time.perf_counter() - started
-    backend = estimator.running_backend
+    backend = estimator.model.running_backend
     parity = measure_parity(backend, bundle.reference.tensors())
     latency = {}
     poses = []

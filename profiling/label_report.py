@@ -10,29 +10,27 @@ import numpy as np
 from fs6d_edge.backends import open_backend
 from fs6d_edge.core.bundle import Bundle
 from fs6d_edge.core.files import atomic_folder
-from fs6d_edge.core.images import read_image
 from fs6d_edge.evaluation.bop import read_split
 from fs6d_edge.evaluation.metrics import pose_errors
 from fs6d_edge.evaluation.scoring import read_model
 from fs6d_edge.labelling.dataset import write_dataset
 from fs6d_edge.labelling.labels import label_frames
 from fs6d_edge.profiling import reporting
-from fs6d_edge.runtime.confidence import Judge
 from fs6d_edge.runtime.pipeline import Pipeline
 
 
 def main(dataset: Path, bundle: Path, output: Path) -> None:
     """DATASET's train split must be one scene of one still object. OUTPUT is for `finetune`."""
     frames, loaded = {f.image: f for f in read_split(dataset, "train")}, Bundle.load(bundle)
-    truths, first = {n: f.truths[0].T_camera_object for n, f in frames.items()}, frames[min(frames)]
-    motion = {n: T @ np.linalg.inv(truths[first.image]) for n, T in truths.items()}
-    pictures = [((n, read_image(f.path)) for n, f in frames.items()) for _ in range(2)]
+    truths, first = {n: f.truths[0].pose for n, f in frames.items()}, frames[min(frames)]
+    motion = {n: (T @ truths[first.image].inverse()).as_matrix() for n, T in truths.items()}
+    pictures = [((n, f.read()) for n, f in frames.items()) for _ in range(2)]
     pipeline, model = (
         Pipeline(loaded, open_backend(loaded)),
         read_model(dataset, first.truths[0].bop_id),
     )
     with atomic_folder(output) as folder:
-        labels = label_frames(pipeline, Judge(loaded), pictures[0], first.camera, motion)
+        labels = label_frames(pipeline, pictures[0], first.camera, motion)
         part, mesh = loaded.parts[labels.index], loaded.mesh(labels.index)
         write_dataset(folder, labels, part, mesh, pictures[1], first.camera)
     for segment in labels.segments:

@@ -18,7 +18,7 @@ from fs6d_edge.core.arrays import Array
 from fs6d_edge.core.bundle import Bundle
 from fs6d_edge.core.crop import TEMPLATE_GREY
 from fs6d_edge.core.errors import InputError
-from fs6d_edge.estimator import DEMO_BUNDLE
+from fs6d_edge.model import DEMO_BUNDLE
 from fs6d_edge.runtime.backends.base import Backend
 
 DEMO_CLIP, DEMO_CAMERA = (DEMO_BUNDLE.with_name(name) for name in ("clip.mp4", "camera.yaml"))

@@ -9,37 +9,60 @@ from fs6d_edge.cameras.camera import Camera
 from fs6d_edge.core.arrays import Array
 from fs6d_edge.core.crop import CROP_SIDE, CropCamera
 from fs6d_edge.core.detection_frame import shrink
+from fs6d_edge.runtime.view import View
 
 # The networks train on crops with up to this many frame pixels to each of their own.
 _MOST_SHRINK = 1.4
 _FAR_OUTSIDE_PX = 1e6
+# In the crop's pixels: what the filter reads beyond the crop's edge.
+_FILTER_MARGIN = 2
 
 
 def aim_at_box(camera: Camera, box: Array) -> CropCamera:
-    x0, y0, x1, y1 = box
-    x, y = (x0 + x1) / 2, (y0 + y1) / 2
-    return CropCamera.from_silhouette(camera.rays(np.array([[x0, y], [x1, y], [x, y0], [x, y1]])))
+    """The crop that frames the middles of the box's four sides."""
+    left, top, right, bottom = box
+    x = (left + right) / 2
+    y = (top + bottom) / 2
+    sides = np.array([[left, y], [right, y], [x, top], [x, bottom]])
+    return CropCamera.from_silhouette(camera.rays(sides))
 
 
-def take_crop(rgb: Array, camera: Camera, view: CropCamera) -> Array:
+def take_crop(view: View, crop: CropCamera) -> Array:
     """One remap turns the camera and undoes lens distortion. Beyond the frame it is black."""
-    R = view.R_crop_camera
-    x, y = camera.maps_for(R, view.as_matrix() @ R.T, (CROP_SIDE, CROP_SIDE))
-    if camera.fisheye:  # it maps rays from behind the camera to infinity
+    turn = crop.R_crop_camera
+    x, y = view.camera.maps_for(turn, crop.as_matrix() @ turn.T, (CROP_SIDE, CROP_SIDE))
+    if view.camera.fisheye:  # it maps rays from behind the camera to infinity
         x = x.clip(-_FAR_OUTSIDE_PX, _FAR_OUTSIDE_PX)
         y = y.clip(-_FAR_OUTSIDE_PX, _FAR_OUTSIDE_PX)
-    m = CROP_SIDE // 2
-    step = float(np.hypot(x[m, m + 1] - x[m, m], y[m, m + 1] - y[m, m]))
-    if step > _MOST_SHRINK:
-        # Filter first, and only the part that the crop covers.
-        x0, x1 = np.clip([x.min() - 2 * step, x.max() + 2 * step], 0, rgb.shape[1]).astype(int)
-        y0, y1 = np.clip([y.min() - 2 * step, y.max() + 2 * step], 0, rgb.shape[0]).astype(int)
-        # Whole blocks of pixels, so that each halving is exact.
-        block = 2 ** int(math.log2(step / _MOST_SHRINK))
-        x1, y1 = x1 - (x1 - x0) % block, y1 - (y1 - y0) % block
-        width, height = (round(side * _MOST_SHRINK / step) for side in (x1 - x0, y1 - y0))
-        if min(width, height) > 0:
-            rgb = shrink(rgb[y0:y1, x0:x1], width, height)
-            x = (x + np.float32(0.5 - x0)) * np.float32(width / (x1 - x0)) - np.float32(0.5)
-            y = (y + np.float32(0.5 - y0)) * np.float32(height / (y1 - y0)) - np.float32(0.5)
-    return cv2.remap(rgb, x, y, cv2.INTER_LINEAR)
+    middle = (CROP_SIDE // 2, CROP_SIDE // 2)
+    beside = (CROP_SIDE // 2, CROP_SIDE // 2 + 1)
+    stride = float(np.hypot(x[beside] - x[middle], y[beside] - y[middle]))
+    if stride > _MOST_SHRINK:
+        return _filtered_remap(view.rgb, x, y, stride)
+    return cv2.remap(view.rgb, x, y, cv2.INTER_LINEAR)
+
+
+def _filtered_remap(rgb: Array, x: Array, y: Array, stride: float) -> Array:
+    """For maps that step over `stride` pixels. Only the part that they cover is filtered."""
+    columns = _covered(x, stride, rgb.shape[1])
+    rows = _covered(y, stride, rgb.shape[0])
+    width = round((columns.stop - columns.start) * _MOST_SHRINK / stride)
+    height = round((rows.stop - rows.start) * _MOST_SHRINK / stride)
+    if min(width, height) <= 0:
+        return cv2.remap(rgb, x, y, cv2.INTER_LINEAR)
+    small = shrink(rgb[rows, columns], width, height)
+    return cv2.remap(small, _shrunk(x, columns, width), _shrunk(y, rows, height), cv2.INTER_LINEAR)
+
+
+def _covered(coordinates: Array, stride: float, limit: int) -> slice:
+    """In whole blocks of pixels, so that each halving is exact."""
+    margin = _FILTER_MARGIN * stride
+    ends = np.clip([coordinates.min() - margin, coordinates.max() + margin], 0, limit)
+    start, stop = ends.astype(int)
+    block = 2 ** int(math.log2(stride / _MOST_SHRINK))
+    return slice(start, stop - (stop - start) % block)
+
+
+def _shrunk(coordinates: Array, covered: slice, size: int) -> Array:
+    scale = np.float32(size / (covered.stop - covered.start))
+    return (coordinates + np.float32(0.5 - covered.start)) * scale - np.float32(0.5)

@@ -1,61 +1,89 @@
-"""One instance's pose as the pipeline finds it, and the evidence for it."""
+"""One instance's pose as it goes between the stages of the pipeline."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
 from fs6d_edge.core.arrays import Array
 from fs6d_edge.core.crop import MAP_SIDE, CropCamera, pixel_centres
 from fs6d_edge.core.geometry import dehomogenise, homogeneous
-from fs6d_edge.runtime.refine import Fit
+from fs6d_edge.core.rigid import Rigid
+from fs6d_edge.runtime.evidence import Evidence
 
-LOG_DISTANCE = 0
+# A pose is a ghost if this share of the pixels that it rests on belong to a better one.
+_MOST_SHARED = 0.5
+# From a crop's middle to just past its corners, in crop coordinates.
+_CROP_RADIUS = 1.5
+
+
+class Expected(NamedTuple):
+    """An object, and a pose that it is near: from its unit frame to the camera's, in diameters."""
+
+    object_index: int
+    pose: Rigid
+
+
+class Rating(NamedTuple):
+    """What the evidence for a pose amounts to. The errors are those on renders."""
+
+    presence: float  # the probability that the object is there, roughly as placed
+    confidence: float  # that the pose is right
+    sideways_error: float  # in diameters
+    depth_error: float
+    angle_error: float  # in radians
+
+
+UNRATED = Rating(0.0, 0.0, np.inf, np.inf, np.inf)
+
+
+class Unrefined(NamedTuple):
+    """The two branches' own answer."""
+
+    pose: Rigid
+    retrieved: Array  # the first candidate's rotation, before verification
 
 
 @dataclass(frozen=True)
 class Estimate:
-    """Poses are (3, 4), from the unit frame to the camera's, in diameters."""
+    """Poses go from the object's unit frame to the camera's, in diameters."""
 
-    index: int
-    P: Array
-    evidence: Array
+    index: int  # of the object in the bundle
+    pose: Rigid
+    evidence: Evidence
     outline: Array  # (n, 3) points of the silhouette in the camera's frame
-    outline_error: float  # in crop pixels
-    view: CropCamera
-    mask: Array  # the view's pixels at which the object is visible
-    # A tracked pose has neither of these.
-    unrefined: Array | None = None  # the two branches' own answer
-    retrieved: Array | None = None  # (3, 3) the first candidate's rotation, before verification
+    crop: CropCamera
+    mask: Array  # the crop's pixels at which the object is visible
+    tracked: bool  # followed from an earlier frame, and not found by the detector
+    unrefined: Unrefined | None = None  # the rotation branch does not run for a tracked pose
+    rating: Rating = UNRATED
+
+    @property
+    def confidence(self) -> float:
+        """The probability that the pose is right."""
+        return self.rating.confidence
 
     def share_within(self, other: "Estimate") -> float:
         """How much of what this one sees of its object the other sees as its own."""
-        reach = 1.5 / self.view.focal + 1.5 / other.view.focal
-        if self.view.R_crop_camera[2] @ other.view.R_crop_camera[2] < 1 - reach**2 / 2:
+        reach = _CROP_RADIUS / self.crop.focal + _CROP_RADIUS / other.crop.focal
+        if self.crop.R_crop_camera[2] @ other.crop.R_crop_camera[2] < 1 - reach**2 / 2:
             return 0.0
         points = homogeneous(pixel_centres(MAP_SIDE)[::2, ::2][self.mask[::2, ::2]])
-        rays = (points * [1, 1, self.view.focal]) @ self.view.R_crop_camera
-        x, y = np.rint(dehomogenise(rays @ other.view.as_matrix(MAP_SIDE).T)).astype(int).T
+        if not len(points):
+            return 1.0
+        rays = (points * [1, 1, self.crop.focal]) @ self.crop.R_crop_camera
+        x, y = np.rint(dehomogenise(rays @ other.crop.as_matrix(MAP_SIDE).T)).astype(int).T
         inside = (np.minimum(x, y) >= 0) & (np.maximum(x, y) < MAP_SIDE)
-        return float(other.mask[y[inside], x[inside]].sum() / len(x)) if len(x) else 1.0
+        return float(other.mask[y[inside], x[inside]].sum() / len(points))
 
 
-def fit_evidence(fit: Fit) -> Array:
-    """(b, FIT_FEATURES)."""
-    variance, depth = np.linalg.inv(fit.information).diagonal(0, 1, 2), fit.P[:, 2, 3]
-    positive = [
-        depth,
-        fit.xyz_cost + 0.02,
-        fit.xyz_error + 1e-3,
-        fit.outline_error + 0.05,
-        fit.visible + 0.05,
-        fit.area + 0.01,
-        variance[:, :3].sum(1),
-        variance[:, 5],
-    ]
-    return np.log(np.maximum(positive, 1e-12)).T
-
-
-def detection_evidence(detector: float, verification: float, turn: float, shift: float) -> Array:
-    """`turn` and `shift`, in distance, are how far the fit moved from the two branches' answer."""
-    positive = min(max(detector, 1e-12), 0.8), turn + 0.1, shift + 0.03
-    return np.array([*np.log(positive), verification])
+def distinct(estimates: Iterable[Estimate], least_confidence: float = 0.0) -> list[Estimate]:
+    """Those that are confident enough, the most confident first, and without ghosts."""
+    kept: list[Estimate] = []
+    for estimate in sorted(estimates, key=lambda one: -one.confidence):
+        if not estimate.confidence >= least_confidence:
+            continue
+        if all(estimate.share_within(better) < _MOST_SHARED for better in kept):
+            kept.append(estimate)
+    return kept

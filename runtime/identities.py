@@ -1,4 +1,7 @@
-"""Which instance each pose is: track ids, motion, and symmetric poses that do not flip."""
+"""Which instance each pose is: track ids, motion, and symmetric poses that do not flip.
+
+Lengths are in diameters, and time is in steps: the usual interval between frames.
+"""
 
 import itertools
 from dataclasses import dataclass, replace
@@ -7,100 +10,120 @@ import numpy as np
 
 from fs6d_edge.core.arrays import Array
 from fs6d_edge.core.parts import Part
-from fs6d_edge.runtime.pipeline import Expected
-from fs6d_edge.runtime.poses import Pose
+from fs6d_edge.core.rigid import Rigid
+from fs6d_edge.runtime.estimate import Expected
+from fs6d_edge.runtime.poses import Pose, look_alike, unit_pose_of
 
-_REMEMBERED_FRAMES, _MOST_REMEMBERED = 300, 256
-# In diameters: a pose further than this from an instance's path is another instance.
+_REMEMBERED_FRAMES = 300
+_MOST_REMEMBERED = 256  # instances of each object
+# A pose further than this from an instance's path is another instance.
 _REACH = 1.5
+# An instance that was just seen comes before one that was once this much nearer.
+_ABSENCE_COST = 0.5
 # Depth is the least sure axis, so it counts for less.
 _AXIS_WEIGHTS = np.array([1, 1, 0.3])
-_CAMERA_AXES = np.eye(3)
+# Motion that would bring an instance nearer than this is not believed.
+_LEAST_DEPTH = 0.5
 
 
 @dataclass(frozen=True)
 class _Instance:
+    """As it was last seen."""
+
     track: int
     frame: int
-    R: Array
-    centre: Array  # in diameters
-    velocity: Array  # a frame
+    time: float
+    rotation: Array
+    centre: Array
+    velocity: Array
 
-
-def look_alike(pose: Pose, part: Part, near: Array = _CAMERA_AXES) -> Pose:
-    """Of the poses that look like `pose`, the one whose rotation is nearest to `near`."""
-    if len(part.unit_symmetries) == 1:
-        return pose
-    return replace(pose, T_camera_object=part.symmetry.nearest(pose.T_camera_object, near))
+    def centre_after(self, steps: float) -> Array:
+        """The line of sight moves on. Distance is too noisy to extrapolate."""
+        moved = self.centre + self.velocity * steps
+        if moved[2] <= _LEAST_DEPTH:
+            return self.centre
+        return moved * (self.centre[2] / moved[2])
 
 
 class Identities:
-    def __init__(self, parts: list[Part]) -> None:
-        self._parts, self._indices = parts, {part.name: n for n, part in enumerate(parts)}
-        self._known: dict[int, list[_Instance]] = {}
-        self._frame, self._tracks = 0, itertools.count(1)
+    """One camera's memory of the instances that it has seen."""
 
-    def expected(self) -> list[Expected]:
-        """Where the last frame's instances should be in the next."""
+    def __init__(self, parts: list[Part]) -> None:
+        self._parts = parts
+        self._index_by_name = {part.name: index for index, part in enumerate(parts)}
+        self._known: dict[int, list[_Instance]] = {}
+        self._frame = 0
+        self._time = 0.0
+        self._new_tracks = itertools.count(1)
+
+    def expected(self, steps: float = 1.0) -> list[Expected]:
+        """Where the last frame's instances should be, so many steps later."""
         return [
-            (index, np.column_stack([one.R, _ahead(one)]))
-            for index, known in self._known.items()
-            for one in known
-            if one.frame == self._frame
+            Expected(index, Rigid.from_parts(instance.rotation, instance.centre_after(steps)))
+            for index, instances in self._known.items()
+            for instance in instances
+            if instance.frame == self._frame
         ]
 
-    def assign(self, poses: list[Pose]) -> list[Pose]:
+    def assign(self, poses: list[Pose], steps: float = 1.0) -> list[Pose]:
         """A frame's poses with their tracks, each as the look-alike nearest its instance's last."""
         self._frame += 1
-        poses = list(poses)
+        self._time += steps
+        assigned = list(poses)
         for name in dict.fromkeys(pose.object for pose in poses):
-            own = [n for n, pose in enumerate(poses) if pose.object == name]
-            assigned = self._assign(self._indices[name], [poses[n] for n in own])
-            for n, pose in zip(own, assigned, strict=True):
-                poses[n] = pose
-        return poses
-
-    def _assign(self, index: int, poses: list[Pose]) -> list[Pose]:
-        part = self._parts[index]
-        old = [i for i in self._known.get(index, []) if self._frame - i.frame <= _REMEMBERED_FRAMES]
-        centres = np.stack([part.as_unit_pose(pose.T_camera_object)[1] for pose in poses])
-        gaps, missed = self._gaps(centres, old), np.array([self._frame - i.frame for i in old])
-        # An instance that was just seen comes before one that was once nearer.
-        pairs = _nearest_pairs(np.where(gaps < _REACH, gaps + 0.5 * (missed > 1), np.inf))
-        seen, assigned = [], []
-        for n, (pose, centre) in enumerate(zip(poses, centres, strict=True)):
-            if n in pairs:
-                before = old[pairs[n]]
-                pose = look_alike(pose, part, before.R)
-                moved = (centre - before.centre) * (before.frame + 1 == self._frame)
-                track = before.track
-            else:
-                pose = look_alike(pose, part)
-                moved = np.zeros(3)
-                track = next(self._tracks)
-            R = pose.T_camera_object[:3, :3]
-            seen.append(_Instance(track, self._frame, R, centre, moved))
-            assigned.append(replace(pose, track=track))
-        kept = {instance.track for instance in seen}
-        self._known[index] = (seen + [i for i in old if i.track not in kept])[:_MOST_REMEMBERED]
+            places = [place for place, pose in enumerate(poses) if pose.object == name]
+            own = self._assign(self._index_by_name[name], [poses[place] for place in places])
+            for place, pose in zip(places, own, strict=True):
+                assigned[place] = pose
         return assigned
 
-    def _gaps(self, centres: Array, old: list[_Instance]) -> Array:
-        """(new, old) distances to the stretch that each old instance may have covered since."""
-        starts = np.reshape([i.centre for i in old], (-1, 3))
-        paths = np.reshape([i.velocity * (self._frame - i.frame) for i in old], (-1, 3))
-        offsets, paths = (centres[:, None] - starts) * _AXIS_WEIGHTS, paths * _AXIS_WEIGHTS
+    def _assign(self, index: int, poses: list[Pose]) -> list[Pose]:
+        """For the poses of one object."""
+        part = self._parts[index]
+        remembered = [
+            instance
+            for instance in self._known.get(index, [])
+            if self._frame - instance.frame <= _REMEMBERED_FRAMES
+        ]
+        centres = np.stack([unit_pose_of(pose, part).translation for pose in poses])
+        matches = _cheapest_pairs(self._costs(centres, remembered))
+        assigned = []
+        seen = []
+        for place, (pose, centre) in enumerate(zip(poses, centres, strict=True)):
+            if place in matches:
+                before = remembered[matches[place]]
+                pose = replace(look_alike(pose, part, before.rotation), track=before.track)
+                velocity = self._velocity(before, centre)
+            else:
+                pose = replace(look_alike(pose, part), track=next(self._new_tracks))
+                velocity = np.zeros(3)
+            assert pose.track is not None
+            rotation = pose.T_camera_object[:3, :3]
+            seen.append(_Instance(pose.track, self._frame, self._time, rotation, centre, velocity))
+            assigned.append(pose)
+        tracks = {instance.track for instance in seen}
+        absent = [instance for instance in remembered if instance.track not in tracks]
+        self._known[index] = (seen + absent)[:_MOST_REMEMBERED]
+        return assigned
+
+    def _velocity(self, before: _Instance, centre: Array) -> Array:
+        if before.frame + 1 < self._frame:
+            return np.zeros(3)
+        return (centre - before.centre) / (self._time - before.time)
+
+    def _costs(self, centres: Array, instances: list[_Instance]) -> Array:
+        """(centres, instances): by the distance to the stretch that each may have covered since."""
+        starts = np.reshape([one.centre for one in instances], (-1, 3))
+        paths = np.reshape([one.velocity * (self._time - one.time) for one in instances], (-1, 3))
+        paths = paths * _AXIS_WEIGHTS
+        offsets = (centres[:, None] - starts) * _AXIS_WEIGHTS
         along = ((offsets * paths).sum(-1) / ((paths * paths).sum(-1) + 1e-9)).clip(0, 1)
-        return np.linalg.norm(offsets - along[..., None] * paths, axis=-1)
+        gaps = np.linalg.norm(offsets - along[..., None] * paths, axis=-1)
+        was_absent = np.array([one.frame + 1 < self._frame for one in instances])
+        return np.where(gaps < _REACH, gaps + _ABSENCE_COST * was_absent, np.inf)
 
 
-def _ahead(instance: _Instance) -> Array:
-    """The line of sight moves on. Distance is too noisy to extrapolate."""
-    moved = instance.centre + instance.velocity
-    return moved * (instance.centre[2] / moved[2]) if moved[2] > 0.5 else instance.centre
-
-
-def _nearest_pairs(costs: Array) -> dict[int, int]:
+def _cheapest_pairs(costs: Array) -> dict[int, int]:
     """A column for each row, the cheapest pairs first, none used twice and none infinite."""
     pairs = {}
     for _ in range(min(costs.shape)):
@@ -108,5 +131,6 @@ def _nearest_pairs(costs: Array) -> dict[int, int]:
         if np.isinf(costs[row, column]):
             break
         pairs[row] = column
-        costs[row], costs[:, column] = np.inf, np.inf
+        costs[row] = np.inf
+        costs[:, column] = np.inf
     return pairs

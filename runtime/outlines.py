@@ -1,27 +1,40 @@
 """Each object's silhouette from every side, as 3D points: what the runtime has for a renderer."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from fs6d_edge.core.arrays import Array
-from fs6d_edge.core.geometry import sphere_directions, transform
+from fs6d_edge.core.geometry import sphere_directions
+from fs6d_edge.core.rigid import Rigid
 from fs6d_edge.core.tables import NORMAL_SCALE, OutlineTable
 
 
+class Silhouettes(NamedTuple):
+    """(poses, n, 3) points and outward normals, in the unit frame."""
+
+    points: Array
+    normals: Array
+
+
 class Outlines:
+    """Looks up the silhouette that is nearest to a pose's."""
+
     def __init__(self, table: OutlineTable) -> None:
-        # (objects, views, n, 3) in the unit frame, in order along the silhouette
-        self._points = table.points
-        self._normals = table.normals
-        self._directions = sphere_directions(self._points.shape[1]).T.copy()
+        self._table = table
+        self._directions = sphere_directions(table.points.shape[1]).T.copy()
 
-    def seen_at(self, objects: Array, P: Array) -> tuple[Array, Array]:
-        """(b, n, 3) points and outward normals, in the unit frame, for (b, 3, 4) poses."""
-        towards = (P[:, None, :, 3] @ P[:, :, :3])[:, 0]
-        views = (towards @ self._directions).argmax(1)
-        return self._points[objects, views].astype(np.float64), self._normals[
-            objects, views
-        ] / NORMAL_SCALE
+    def seen_at(self, objects: Array, poses: Rigid) -> Silhouettes:
+        """For each of `objects`, in its own one of `poses`."""
+        sides = self._nearest_sides(poses)
+        points = self._table.points[objects, sides].astype(np.float64)
+        return Silhouettes(points, self._table.normals[objects, sides] / NORMAL_SCALE)
 
-    def rays(self, objects: Array, P: Array) -> Array:
-        """The silhouette's points in the camera's frame."""
-        return transform(P, self.seen_at(objects, P)[0])
+    def rays(self, objects: Array, poses: Rigid) -> Array:
+        """The silhouettes' points in the camera's frame."""
+        points = self._table.points[objects, self._nearest_sides(poses)]
+        return poses.apply(points.astype(np.float64))
+
+    def _nearest_sides(self, poses: Rigid) -> Array:
+        lines_of_sight = (poses.translation[:, None] @ poses.rotation)[:, 0]
+        return (lines_of_sight @ self._directions).argmax(1)

@@ -1,148 +1,216 @@
-"""From boxes, or from earlier poses, to poses: crop, the pose graphs, and refinement."""
+"""From boxes, or from earlier poses, to rated estimates: crop, the pose graphs, and refinement."""
 
+import copy
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
-from typing import TypeVar
+from dataclasses import dataclass, replace
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
-from fs6d_edge.cameras.camera import Camera
 from fs6d_edge.core.arrays import Array
 from fs6d_edge.core.bundle import Bundle
 from fs6d_edge.core.crop import CropCamera
 from fs6d_edge.core.geometry import angle_between, in_plane
 from fs6d_edge.core.graphs import MASK, MOST_CROPS
+from fs6d_edge.core.rigid import Rigid
+from fs6d_edge.core.tables import DetectedConfidence, TrackedConfidence
 from fs6d_edge.runtime.backends.base import Backend
+from fs6d_edge.runtime.confidence import rate
 from fs6d_edge.runtime.cropping import aim_at_box, take_crop
 from fs6d_edge.runtime.detection import LEAST_SCORE, Detection, detect, promising
-from fs6d_edge.runtime.estimate import Estimate, detection_evidence, fit_evidence
+from fs6d_edge.runtime.estimate import Estimate, Expected, Unrefined, distinct
+from fs6d_edge.runtime.evidence import DetectionEvidence, Evidence
 from fs6d_edge.runtime.hypotheses import verified_rotations
+from fs6d_edge.runtime.matches import Widths
 from fs6d_edge.runtime.outlines import Outlines
+from fs6d_edge.runtime.poses import Pose, as_pose
 from fs6d_edge.runtime.refine import FROM_LAST_FRAME, FROM_POSE, FROM_RETRIEVAL, refine
 from fs6d_edge.runtime.stopwatch import Stopwatch
+from fs6d_edge.runtime.view import View
 
-# The two calls that the pipeline makes of a backend: graphs, and the outputs wanted.
-TRACKING = (("translation",), ("maps",))
-LOCATING = (
-    ("translation", "retrieval", "regression", "verification"),
-    ("maps", "translation_code", "candidates", "cos_sin", "scores"),
+
+class Call(NamedTuple):
+    """The graphs that a backend is asked to run on some crops, and the outputs that are wanted."""
+
+    graphs: tuple[str, ...]
+    wanted: tuple[str, ...]
+
+
+TRACKING = Call(graphs=("translation",), wanted=("maps",))
+LOCATING = Call(
+    graphs=("translation", "retrieval", "regression", "verification"),
+    wanted=("maps", "translation_code", "candidates", "cos_sin", "scores"),
 )
+# A crop that is further than this share of its side from framing its pose is taken again.
 _WELL_FRAMED = 0.08
 # A fit whose outline is this many crop pixels from the map's is of something else.
 _HOPELESS_PX = 3.5
 
-Expected = tuple[int, Array]  # an object's index, and a (3, 4) pose that it is near
 Item = TypeVar("Item")
 
 
+@dataclass(frozen=True)
+class _Batch:
+    """Crops of one view, and the networks' outputs for them."""
+
+    objects: Array  # each crop's index in the bundle
+    crops: list[CropCamera]
+    outputs: dict[str, Array]
+
+
 class Pipeline:
+    """A bundle's stages on one backend. It remembers nothing of a frame but how long it took."""
+
     def __init__(self, bundle: Bundle, backend: Backend) -> None:
-        self.parts, self.backend, self.stopwatch = bundle.parts, backend, Stopwatch()
-        self._detector_scale = bundle.detector_scale
+        self.parts = bundle.parts
+        self.backend = backend
+        self.stopwatch = Stopwatch()
         self.outlines = Outlines(bundle.outlines)
-        self._rotations = bundle.codebook.rotations
+        self._detector_scale = bundle.detector_scale
+        self._view_rotations = bundle.codebook.rotations
+        self._detected_confidence = bundle.table(DetectedConfidence)
+        self._tracked_confidence = bundle.table(TrackedConfidence)
+        self._sigma_gains = bundle.notes.sigma_gains
 
-    def detect(self, rgb: Array, camera: Camera, least_score: float) -> list[Detection]:
+    def with_own_stopwatch(self) -> "Pipeline":
+        """For another camera. All else is shared, and never changes."""
+        other = copy.copy(self)
+        other.stopwatch = Stopwatch()
+        return other
+
+    def find(self, view: View, least_confidence: float) -> list[Estimate]:
+        """The instances in a view, most confident first."""
+        return distinct(self.locate(view, self.boxes(view)), least_confidence)
+
+    def detect(self, view: View, least_score: float) -> list[Detection]:
         """Every box that scores so much, best first."""
-        return detect(self.backend, self._detector_scale, rgb, camera, least_score)
+        return detect(self.backend, self._detector_scale, view, least_score)
 
-    def boxes(self, rgb: Array, camera: Camera) -> list[Detection]:
-        found = promising(self.detect(rgb, camera, LEAST_SCORE))
+    def boxes(self, view: View) -> list[Detection]:
+        """The boxes that are worth a pose."""
+        found = promising(self.detect(view, LEAST_SCORE))
         self.stopwatch.lap("detector")
         return found
 
-    def find(self, rgb: Array, camera: Camera) -> list[Estimate]:
-        return self.locate(rgb, camera, self.boxes(rgb, camera))
-
-    def locate(self, rgb: Array, camera: Camera, detections: Sequence[Detection]) -> list[Estimate]:
+    def locate(self, view: View, detections: Sequence[Detection]) -> list[Estimate]:
         """One estimate for each detection."""
-        return [e for batch in _batches(detections) for e in self._locate(rgb, camera, batch)]
+        estimates = []
+        for batch in _batches(detections):
+            estimates += self._locate(view, batch)
+        return self._rated(estimates)
 
-    def follow(self, rgb: Array, camera: Camera, expected: Sequence[Expected]) -> list[Estimate]:
-        """One estimate for each expected pose, from translation and refine alone."""
-        return [
-            estimate
-            for batch in _batches(expected)
-            for estimate in self._reframe(
-                rgb, camera, self._look_at(rgb, camera, batch, FROM_LAST_FRAME)
-            )
-        ]
+    def follow(self, view: View, expected: Sequence[Expected]) -> list[Estimate]:
+        """One estimate for each expected pose, from the translation graph and refinement alone."""
+        estimates = []
+        for batch in _batches(expected):
+            estimates += self._reframed(view, self._look_at(view, batch, FROM_LAST_FRAME))
+        return self._rated(estimates)
 
-    def _locate(self, rgb: Array, camera: Camera, boxes: Sequence[Detection]) -> list[Estimate]:
-        objects = np.array([d.index for d in boxes], np.int32)
-        views = [aim_at_box(camera, d.box) for d in boxes]
-        out = self._infer(rgb, camera, views, objects, *LOCATING)
-        R = in_plane(out["cos_sin"]) @ self._rotations[objects[:, None], out["candidates"]]
-        codes = zip(views, out["translation_code"], strict=True)
-        t = np.stack([view.decode_translation(code) for view, code in codes])
-        starts = _at(verified_rotations(R, out["scores"]), t)
-        estimates = self._fit(out, views, objects, starts, FROM_RETRIEVAL)
+    def as_pose(self, estimate: Estimate, view: View, refined: bool = True) -> Pose:
+        """An estimate as users get it. Without `refined`, it is the two branches' own answer."""
+        part = self.parts[estimate.index]
+        return as_pose(estimate, part, self._sigma_gains[estimate.index], view.camera, refined)
+
+    def _locate(self, view: View, detections: Sequence[Detection]) -> list[Estimate]:
+        objects = np.array([detection.index for detection in detections], np.int32)
+        crops = [aim_at_box(view.camera, detection.box) for detection in detections]
+        batch = self._infer(view, objects, crops, LOCATING)
+        scores = batch.outputs["scores"]
+
+        retrieved = self._view_rotations[objects[:, None], batch.outputs["candidates"]]
+        candidates = in_plane(batch.outputs["cos_sin"]) @ retrieved
+        codes = zip(crops, batch.outputs["translation_code"], strict=True)
+        translations = np.stack([crop.decode_translation(code) for crop, code in codes])
+        starts = Rigid.from_parts(verified_rotations(candidates, scores), translations[:, None])
+        fitted = self._reframed(view, self._fit(batch, starts, FROM_RETRIEVAL))
+
         located = []
-        for n, found in enumerate(self._reframe(rgb, camera, estimates)):
-            back = views[n].R_crop_camera.T
-            unrefined, table = back @ starts[n, 0], self.parts[found.index].unit_symmetries
-            turn = angle_between(found.P[:, :3] @ table[:, :3, :3], unrefined[:, :3]).min()
-            shift = abs(math.hypot(*found.P[:, 3]) - math.hypot(*t[n]))
-            more = detection_evidence(boxes[n].score, out["scores"][n].max(), turn, shift)
-            evidence = np.concatenate([found.evidence, more])
-            located.append(
-                replace(found, evidence=evidence, unrefined=unrefined, retrieved=back @ R[n, 0])
-            )
+        for row, estimate in enumerate(fitted):
+            to_camera = crops[row].R_crop_camera.T
+            unrefined = Unrefined(starts[row, 0].turned(to_camera), to_camera @ candidates[row, 0])
+            located.append(self._as_detected(estimate, unrefined, detections[row], scores[row]))
         self.stopwatch.lap("refine")
         return located
 
-    def _reframe(self, rgb: Array, camera: Camera, estimates: list[Estimate]) -> list[Estimate]:
+    def _as_detected(
+        self, estimate: Estimate, unrefined: Unrefined, detection: Detection, scores: Array
+    ) -> Estimate:
+        symmetries = self.parts[estimate.index].unit_symmetries
+        look_alikes = estimate.pose.rotation @ symmetries[:, :3, :3]
+        shift = math.hypot(*estimate.pose.translation) - math.hypot(*unrefined.pose.translation)
+        found = DetectionEvidence(
+            box_score=detection.score,
+            turn=angle_between(look_alikes, unrefined.pose.rotation).min(),
+            shift=abs(shift),
+            verification=scores.max(),
+        )
+        evidence = Evidence(estimate.evidence.fit, found)
+        return replace(estimate, evidence=evidence, tracked=False, unrefined=unrefined)
+
+    def _reframed(self, view: View, estimates: list[Estimate]) -> list[Estimate]:
         """The maps lean towards the size that the crop suggests, so a poor crop is taken again."""
-        poor = {
-            n: (e.index, e.P)
-            for n, e in enumerate(estimates)
-            if e.outline_error < _HOPELESS_PX
-            and e.view.offset(CropCamera.from_silhouette(e.outline)) > _WELL_FRAMED
-        }
+        poor = [row for row, estimate in enumerate(estimates) if _is_poorly_framed(estimate)]
         self.stopwatch.lap("refine")
-        again = self._look_at(rgb, camera, list(poor.values()), FROM_POSE) if poor else []
-        better = dict(zip(poor, again, strict=True))
-        return [better.get(n, estimate) for n, estimate in enumerate(estimates)]
+        if not poor:
+            return estimates
+        expected = [Expected(estimates[row].index, estimates[row].pose) for row in poor]
+        better = dict(zip(poor, self._look_at(view, expected, FROM_POSE), strict=True))
+        return [better.get(row, estimate) for row, estimate in enumerate(estimates)]
 
-    def _look_at(
-        self, rgb: Array, camera: Camera, expected: Sequence[Expected], widths: tuple[float, ...]
-    ) -> list[Estimate]:
-        objects = np.array([index for index, _ in expected], np.int32)
-        P = np.stack([pose for _, pose in expected])
-        views = [CropCamera.from_silhouette(rays) for rays in self.outlines.rays(objects, P)]
-        out = self._infer(rgb, camera, views, objects, *TRACKING)
-        starts = np.stack([view.R_crop_camera for view in views])[:, None] @ P[:, None]
-        return self._fit(out, views, objects, starts, widths)
+    def _look_at(self, view: View, expected: Sequence[Expected], widths: Widths) -> list[Estimate]:
+        objects = np.array([one.object_index for one in expected], np.int32)
+        poses = Rigid.stack(one.pose for one in expected)
+        crops = [CropCamera.from_silhouette(rays) for rays in self.outlines.rays(objects, poses)]
+        batch = self._infer(view, objects, crops, TRACKING)
+        starts = poses.turned(np.stack([crop.R_crop_camera for crop in crops]))
+        return self._fit(batch, starts[:, None], widths)
 
-    def _infer(
-        self, rgb: Array, camera: Camera, views: list[CropCamera], objects: Array,
-        graphs: Sequence[str], wanted: Sequence[str],
-    ) -> dict[str, Array]:  # fmt: skip
-        crops = np.stack([take_crop(rgb, camera, view) for view in views])
+    def _infer(self, view: View, objects: Array, crops: list[CropCamera], call: Call) -> _Batch:
+        pictures = np.stack([take_crop(view, crop) for crop in crops])
         self.stopwatch.lap("crop")
-        out = self.backend.run(graphs, {"crops": crops, "object_index": objects}, wanted)
+        feeds = {"crops": pictures, "object_index": objects}
+        outputs = self.backend.run(call.graphs, feeds, call.wanted)
         self.stopwatch.lap("networks")
-        return out
+        return _Batch(objects, crops, outputs)
 
-    def _fit(
-        self, out: dict[str, Array], views: list[CropCamera], objects: Array, starts: Array,
-        widths: tuple[float, ...],
-    ) -> list[Estimate]:  # fmt: skip
-        focals = np.array([view.focal for view in views])
-        symmetries = [self.parts[index].unit_symmetries for index in objects]
-        fit = refine(out["maps"], focals, objects, starts, self.outlines, widths, symmetries)
-        P = np.stack([view.R_crop_camera.T for view in views]) @ fit.P
-        evidence, outlines = fit_evidence(fit), self.outlines.rays(objects, P)
-        masks = out["maps"][:, MASK] > 0
-        columns = objects.tolist(), P, evidence, outlines, fit.outline_error, views, masks
+    def _fit(self, batch: _Batch, starts: Rigid, widths: Widths) -> list[Estimate]:
+        """`starts` are each crop's hypotheses, in that crop's frame."""
+        maps = batch.outputs["maps"]
+        focals = np.array([crop.focal for crop in batch.crops])
+        symmetries = [self.parts[index].unit_symmetries for index in batch.objects]
+        fit = refine(maps, focals, batch.objects, starts, self.outlines, widths, symmetries)
+        poses = fit.poses.turned(np.stack([crop.R_crop_camera.T for crop in batch.crops]))
+        outlines = self.outlines.rays(batch.objects, poses)
+        masks = maps[:, MASK] > 0
+        estimates = [
+            Estimate(
+                index=index,
+                pose=poses[row],
+                evidence=Evidence(fit.evidence[row]),
+                outline=outlines[row],
+                crop=batch.crops[row],
+                mask=masks[row],
+                tracked=True,
+            )
+            for row, index in enumerate(batch.objects.tolist())
+        ]
         self.stopwatch.lap("refine")
-        return [Estimate(*row) for row in zip(*columns, strict=True)]
+        return estimates
+
+    def _rated(self, estimates: list[Estimate]) -> list[Estimate]:
+        rated = []
+        for estimate in estimates:
+            model = self._tracked_confidence if estimate.tracked else self._detected_confidence
+            rated.append(replace(estimate, rating=rate(model, estimate.evidence)))
+        self.stopwatch.lap("confidence")
+        return rated
 
 
-def _at(R: Array, t: Array) -> Array:
-    """(b, h, 3, 3) rotations and (b, 3) translations -> (b, h, 3, 4)."""
-    return np.concatenate([R, np.broadcast_to(t[:, None, :, None], (*R.shape[:3], 1))], -1)
+def _is_poorly_framed(estimate: Estimate) -> bool:
+    if not estimate.evidence.fit.outline_error < _HOPELESS_PX:
+        return False
+    return estimate.crop.offset(CropCamera.from_silhouette(estimate.outline)) > _WELL_FRAMED
 
 
 def _batches(items: Sequence[Item]) -> Iterator[Sequence[Item]]:

@@ -6,13 +6,19 @@ import numpy as np
 
 from fs6d_edge.cameras.camera import Camera
 from fs6d_edge.core.arrays import Array
+from fs6d_edge.core.notes import SigmaGains
 from fs6d_edge.core.parts import Part
-from fs6d_edge.runtime.confidence import Rated
+from fs6d_edge.core.rigid import Rigid
+from fs6d_edge.runtime.estimate import Estimate
 from fs6d_edge.runtime.sigma import Sigma, real_sigma, widened
+
+_CAMERA_AXES = np.eye(3)
 
 
 @dataclass(frozen=True, eq=False)
 class Pose:
+    """One instance of an object, in one frame."""
+
     object: str
     confidence: float  # the probability that the pose is within 0.1 diameter (ADD or ADD-S)
     T_camera_object: Array  # 4x4, metres, from the mesh file's frame to OpenCV's camera frame
@@ -22,25 +28,38 @@ class Pose:
     track: int | None = None
 
 
-def as_pose(rated: Rated, parts: list[Part], camera: Camera, refined: bool = True) -> Pose:
+def as_pose(
+    estimate: Estimate, part: Part, gains: SigmaGains, camera: Camera, refined: bool
+) -> Pose:
     """Without `refined`, the pose is the two branches' own, and its sigma is wider for that."""
-    estimate = rated.estimate
-    part = parts[estimate.index]
-    distance = estimate.P[2, 3]
-    sigma = real_sigma(rated.sigma, rated.sigma_gains, distance, part.diameter_m, camera.fx)
+    sigma = real_sigma(estimate, gains, part.diameter_m, camera.fx)
     outline = camera.project(estimate.outline)
-    box = np.concatenate([outline.min(0), outline.max(0)])
-    T = part.from_unit_pose(estimate.P[:, :3], estimate.P[:, 3])
-    pose = Pose(part.name, rated.confidence, T, sigma, box, outline)
+    T_camera_object = part.from_unit_pose(estimate.pose).as_matrix()
+    pose = Pose(part.name, estimate.confidence, T_camera_object, sigma, box_of(outline), outline)
     if refined or estimate.unrefined is None:
         return pose
-    return moved(
-        pose, part, part.from_unit_pose(estimate.unrefined[:, :3], estimate.unrefined[:, 3])
-    )
+    return moved(pose, part, estimate.unrefined.pose)
 
 
-def moved(pose: Pose, part: Part, T_camera_object: Array) -> Pose:
+def box_of(pixels: Array) -> Array:
+    """x0, y0, x1, y1 around (n, 2) pixels."""
+    return np.concatenate([pixels.min(0), pixels.max(0)])
+
+
+def unit_pose_of(pose: Pose, part: Part) -> Rigid:
+    """From the part's unit frame to the camera's, in diameters."""
+    return part.as_unit_pose(Rigid.from_matrix(pose.T_camera_object))
+
+
+def moved(pose: Pose, part: Part, unit_pose: Rigid) -> Pose:
     """`pose`, reported somewhere else than it was measured, with a sigma that allows for that."""
-    measured = part.symmetry.nearest(pose.T_camera_object, T_camera_object[:3, :3])
-    sigma = widened(pose.sigma, measured, T_camera_object, part.centre_m)
-    return replace(pose, T_camera_object=T_camera_object, sigma=sigma)
+    measured = unit_pose_of(look_alike(pose, part, unit_pose.rotation), part)
+    sigma = widened(pose.sigma, measured, unit_pose, part.diameter_m)
+    return replace(pose, T_camera_object=part.from_unit_pose(unit_pose).as_matrix(), sigma=sigma)
+
+
+def look_alike(pose: Pose, part: Part, near: Array = _CAMERA_AXES) -> Pose:
+    """Of the poses that look like `pose`, the one whose rotation is nearest to `near`."""
+    if len(part.unit_symmetries) == 1:
+        return pose
+    return replace(pose, T_camera_object=part.symmetry.nearest(pose.T_camera_object, near))

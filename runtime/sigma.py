@@ -1,13 +1,12 @@
 """A pose's expected error: that on renders, and what a real part and camera add to it."""
 
 import math
-from collections.abc import Sequence
 from typing import NamedTuple
 
-import numpy as np
-
-from fs6d_edge.core.arrays import Array
 from fs6d_edge.core.geometry import angle_between
+from fs6d_edge.core.notes import SigmaGains
+from fs6d_edge.core.rigid import Rigid
+from fs6d_edge.runtime.estimate import Estimate
 
 # Renders have an exact camera. A real one's calibration is out by about this much.
 _CALIBRATION_PX = 1.0
@@ -25,33 +24,29 @@ class Sigma(NamedTuple):
     angle_deg: float
 
 
-def real_sigma(
-    on_renders: Array, gains: Sequence[float], distance: float, diameter_m: float, focal_px: float
-) -> Sigma:
-    """`on_renders` is in diameters and radians, and `distance` in diameters.
-
-    `gains` scale the three errors to those that were measured on photographs.
-    """
-    sideways, depth, angle = on_renders.tolist()
-    sideways_gain, depth_gain, angle_gain = gains
-    sideways = math.hypot(sideways, _PART_SHIFT_DIAMETERS, _CALIBRATION_PX * distance / focal_px)
-    depth = math.hypot(depth, _PART_SCALE * distance)
-    angle_deg = math.hypot(math.degrees(angle), _PART_TURN_DEG)
+def real_sigma(estimate: Estimate, gains: SigmaGains, diameter_m: float, focal_px: float) -> Sigma:
+    """`gains` scale the three errors to those that were measured on photographs."""
+    rating = estimate.rating
+    distance = float(estimate.pose.translation[2])
+    miscalibration = _CALIBRATION_PX * distance / focal_px
+    sideways = math.hypot(rating.sideways_error, _PART_SHIFT_DIAMETERS, miscalibration)
+    depth = math.hypot(rating.depth_error, _PART_SCALE * distance)
+    angle_deg = math.hypot(math.degrees(rating.angle_error), _PART_TURN_DEG)
     return Sigma(
-        sideways * diameter_m * sideways_gain,
-        depth * diameter_m * depth_gain,
-        angle_deg * angle_gain,
+        sideways * diameter_m * gains.sideways,
+        depth * diameter_m * gains.depth,
+        angle_deg * gains.angle,
     )
 
 
-def widened(sigma: Sigma, measured: Array, reported: Array, centre_m: Array) -> Sigma:
-    """For a 4x4 pose that is reported in place of the measured one, which `sigma` describes."""
-    centre = measured[:3] @ np.append(centre_m, 1)
-    offset = reported[:3] @ np.append(centre_m, 1) - centre
-    sight = centre / np.linalg.norm(centre)
-    turn_deg = math.degrees(angle_between(measured[:3, :3], reported[:3, :3]))
+def widened(sigma: Sigma, measured: Rigid, reported: Rigid, diameter_m: float) -> Sigma:
+    """For a unit pose that is reported in place of the measured one, which `sigma` describes."""
+    offset_m = (reported.translation - measured.translation) * diameter_m
+    depth_m = offset_m @ measured.translation / measured.distance
+    sideways_m = math.sqrt(max(offset_m @ offset_m - depth_m**2, 0.0))
+    turn_deg = math.degrees(angle_between(measured.rotation, reported.rotation))
     return Sigma(
-        math.hypot(sigma.sideways_m, np.linalg.norm(np.cross(offset, sight))),
-        math.hypot(sigma.depth_m, offset @ sight),
+        math.hypot(sigma.sideways_m, sideways_m),
+        math.hypot(sigma.depth_m, depth_m),
         math.hypot(sigma.angle_deg, turn_deg),
     )

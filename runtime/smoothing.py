@@ -2,27 +2,36 @@
 
 import cv2
 
-from fs6d_edge.core.arrays import Array
 from fs6d_edge.core.parts import Part
-from fs6d_edge.runtime.poses import Pose, moved
+from fs6d_edge.core.rigid import Rigid
+from fs6d_edge.runtime.poses import Pose, moved, unit_pose_of
 
 
 class Smoother:
     """An exponential mean of centre and rotation. At a steady speed it is `lag` frames behind."""
 
     def __init__(self, parts: list[Part], lag: float) -> None:
-        self._parts, self._gain = {part.name: part for part in parts}, 1 / (1 + lag)
-        self._last: dict[int | None, tuple[Array, Array]] = {}
+        self._parts = {part.name: part for part in parts}
+        self._lag = lag
+        self._means: dict[int | None, Rigid] = {}  # by track
 
-    def smooth(self, poses: list[Pose]) -> list[Pose]:
-        """A track that misses a frame starts afresh."""
-        smoothed, last, self._last = [], self._last, {}
+    def smooth(self, poses: list[Pose], steps: float = 1.0) -> list[Pose]:
+        """For a frame so many steps after the last. A track that misses a frame starts afresh."""
+        share = steps / (steps + self._lag)
+        earlier = self._means
+        self._means = {}
+        smoothed = []
         for pose in poses:
             part = self._parts[pose.object]
-            R, t = part.as_unit_pose(pose.T_camera_object)
-            R_last, t_last = last.get(pose.track, (R, t))
-            R = cv2.Rodrigues(cv2.Rodrigues(R @ R_last.T)[0] * self._gain)[0] @ R_last
-            self._last[pose.track] = R, t_last + (t - t_last) * self._gain
-            T = part.from_unit_pose(*self._last[pose.track])
-            smoothed.append(moved(pose, part, T))
+            measured = unit_pose_of(pose, part)
+            mean = _between(earlier.get(pose.track, measured), measured, share)
+            self._means[pose.track] = mean
+            smoothed.append(moved(pose, part, mean))
         return smoothed
+
+
+def _between(start: Rigid, end: Rigid, share: float) -> Rigid:
+    whole_turn, _ = cv2.Rodrigues(end.rotation @ start.rotation.T)
+    turn, _ = cv2.Rodrigues(whole_turn * share)
+    shift = (end.translation - start.translation) * share
+    return Rigid.from_parts(turn @ start.rotation, start.translation + shift)

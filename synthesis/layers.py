@@ -9,7 +9,7 @@ from numba import njit
 
 from fs6d_edge.core.arrays import Array
 from fs6d_edge.core.geometry import dehomogenise
-from fs6d_edge.meshes.bank import View
+from fs6d_edge.meshes.bank import Rendering
 from fs6d_edge.meshes.rasteriser import (
     ALBEDO,
     ALPHA,
@@ -31,7 +31,7 @@ class Layer:
     box: Array  # x0, y0, x1, y1 of the whole silhouette, in or out of the image
 
 
-def project_layer(view: View, look: Look, projection: Array, shape: tuple[int, ...]) -> Layer:
+def project_layer(view: Rendering, look: Look, projection: Array, shape: tuple[int, ...]) -> Layer:
     """`projection` takes rays in the view's camera frame to the image's pixels."""
     rim = dehomogenise(view.rim @ projection.T)
     low, high = rim.min(0), rim.max(0)

@@ -6,7 +6,8 @@ import numpy as np
 
 from fs6d_edge.core.arrays import Array
 from fs6d_edge.core.geometry import look_along, roll
-from fs6d_edge.meshes.bank import View
+from fs6d_edge.core.rigid import Rigid
+from fs6d_edge.meshes.bank import Rendering
 from fs6d_edge.synthesis.layers import lay_over, project_layer
 from fs6d_edge.synthesis.sensor import photograph
 from fs6d_edge.synthesis.world import World
@@ -17,8 +18,7 @@ _HEAPED_SHARE = 0.35
 @dataclass(frozen=True)
 class Instance:
     index: int
-    R: Array  # unit frame to camera
-    t: Array  # in diameters
+    pose: Rigid  # from the unit frame to the camera's, in diameters
     box: Array  # of the whole silhouette
     visible: float  # share of the silhouette that is in the image and not hidden
 
@@ -32,9 +32,9 @@ class Scene:
 
 def _beside(
     other: Instance, world: World, rng: np.random.Generator, index: int, shape: tuple[int, int]
-) -> tuple[View, float, Array]:
+) -> tuple[Rendering, float, Array]:
     """A view from about as far, its roll, and a pixel at which the object touches `other`."""
-    distance, options = np.linalg.norm(other.t), [world.view(rng, index) for _ in range(6)]
+    distance, options = other.pose.distance, [world.view(rng, index) for _ in range(6)]
     view, angle = min(options, key=lambda option: abs(option[0].distance - distance))
     (low, high), bearing = other.box.reshape(2, 2), rng.uniform(0, 2 * np.pi)
     away = (high - low) * rng.uniform(0.55, 1) * [np.cos(bearing), np.sin(bearing)]
@@ -65,7 +65,8 @@ def render_scene(
             turn = look_along(np.linalg.solve(K, [*centre, 1])).T @ roll(angle)
             layer = project_layer(view, world.look(rng, index), K @ turn, shape)
             area = np.count_nonzero(view.gbuffer[..., -1]) * (K[0, 0] / view.K[0, 0]) ** 2
-            instance = Instance(index, turn @ view.R, turn[:, 2] * view.distance, layer.box, 1.0)
+            pose = Rigid.from_parts(turn @ view.R, turn[:, 2] * view.distance)
+            instance = Instance(index, pose, layer.box, 1.0)
             placed.append((instance, max(area / turn[2, 2] ** 3, 1.0)))
         lay_over(canvas, layer, rng)
         owner[layer.window][layer.alpha > 0.5] = label

@@ -7,7 +7,7 @@ import numpy as np
 
 from fs6d_edge.core.arrays import Array
 from fs6d_edge.core.geometry import roll
-from fs6d_edge.meshes.bank import View, render_bank
+from fs6d_edge.meshes.bank import Rendering, render_bank
 from fs6d_edge.meshes.rasteriser import ALPHA
 from fs6d_edge.synthesis.backdrops import procedural_backdrop, warp_backdrop
 from fs6d_edge.synthesis.clutter import random_solid
@@ -38,7 +38,7 @@ class World:
             )
         ]
 
-    def view(self, rng: np.random.Generator, index: int) -> tuple[View, float]:
+    def view(self, rng: np.random.Generator, index: int) -> tuple[Rendering, float]:
         """A view, and the angle by which to roll it."""
         bank, up = self.banks[index], self.subjects[index].up
         if up is not None and rng.random() < _STANDING_SHARE:
@@ -72,13 +72,13 @@ class World:
         return project_layer(view, look, projection, shape)
 
 
-def flat_projection(view: View, angle: float, centre: Array, size: float) -> Array:
+def flat_projection(view: Rendering, angle: float, centre: Array, size: float) -> Array:
     """Put a view at a pixel, with no regard for a camera."""
     focal = size / np.ptp(view.rim, axis=0).max()
     K = np.array([[focal, 0, centre[0]], [0, focal, centre[1]], [0, 0, 1]])
     return K @ roll(angle)
 
 
-def _albedos(bank: list[View]) -> Array:
+def _albedos(bank: list[Rendering]) -> Array:
     pixels = np.stack([view.gbuffer for view in bank[:: max(1, len(bank) // 16)]])
     return pixels[pixels[..., ALPHA] > 0][:, :3] / 255

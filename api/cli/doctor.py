@@ -11,7 +11,7 @@ import typer
 from fs6d_edge.cli import common
 from fs6d_edge.core.bundle import Bundle
 from fs6d_edge.core.files import write_bytes
-from fs6d_edge.estimator import DEMO_BUNDLE
+from fs6d_edge.model import DEMO_BUNDLE
 
 
 def doctor(

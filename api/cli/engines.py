@@ -9,8 +9,8 @@ from fs6d_edge.cli import common
 from fs6d_edge.core.bundle import Bundle
 from fs6d_edge.core.errors import BackendError
 from fs6d_edge.core.graphs import Precision
-from fs6d_edge.estimator import DEMO_BUNDLE
 from fs6d_edge.export.engines import Target, ensure_engines, every_target, require_target
+from fs6d_edge.model import DEMO_BUNDLE
 
 
 def engines(

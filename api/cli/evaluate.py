@@ -9,12 +9,11 @@ from fs6d_edge.backends import open_backend
 from fs6d_edge.cli import common
 from fs6d_edge.core.bundle import Bundle
 from fs6d_edge.core.errors import InputError
-from fs6d_edge.estimator import DEMO_BUNDLE
-from fs6d_edge.runtime.confidence import Judge
+from fs6d_edge.model import DEMO_BUNDLE
 from fs6d_edge.runtime.pipeline import Pipeline
 
 if TYPE_CHECKING:
-    from fs6d_edge.evaluation.bop import Frame
+    from fs6d_edge.evaluation.bop import DatasetImage
     from fs6d_edge.evaluation.results import Result
 
 # Heading, field of Summary, factor, decimals.
@@ -90,7 +89,7 @@ def evaluate(
         shown = track(
             frames, "Estimating", console=console, transient=True, disable=not console.is_terminal
         )
-        found = predict(pipeline, Judge(loaded), shown, indices, source, refine)
+        found = predict(pipeline, shown, indices, source, refine)
         bop_ids = list(indices)
     if results:
         write_results(results, found)
@@ -101,7 +100,7 @@ def evaluate(
 
 
 def _print_scores(
-    dataset: Path, frames: list["Frame"], found: list["Result"], bop_ids: list[int]
+    dataset: Path, frames: list["DatasetImage"], found: list["Result"], bop_ids: list[int]
 ) -> None:
     from fs6d_edge.evaluation import scoring
 

@@ -18,7 +18,6 @@ from fs6d_edge.core.arrays import Array
 from fs6d_edge.core.bundle import Bundle
 from fs6d_edge.core.errors import InputError
 from fs6d_edge.core.files import atomic_folder
-from fs6d_edge.runtime.confidence import Judge
 from fs6d_edge.runtime.pipeline import Pipeline
 
 
@@ -63,9 +62,7 @@ def label(
         common.say(f"{len(film.poses)} usable frames" + f" (dropped: {dropped})" * bool(dropped))
         pipeline = Pipeline(loaded, open_backend(loaded, backend))
         most_shift = math.inf if trust_board else solver.MOST_SHIFT
-        found = labels.label_frames(
-            pipeline, Judge(loaded), frames(), film.camera, film.poses, object, most_shift
-        )
+        found = labels.label_frames(pipeline, frames(), film.camera, film.poses, object, most_shift)
         part = loaded.parts[found.index]
         dataset.write_dataset(folder, found, part, loaded.mesh(found.index), frames(), film.camera)
     for number, poses in enumerate(found.segments, 1):

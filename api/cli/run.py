@@ -16,7 +16,8 @@ from fs6d_edge.cli import common
 from fs6d_edge.cli import live_options as live
 from fs6d_edge.cli.run_loop import RunLoop
 from fs6d_edge.core.errors import InputError
-from fs6d_edge.estimator import DEMO_BUNDLE, PoseEstimator
+from fs6d_edge.estimator import PoseEstimator
+from fs6d_edge.model import DEMO_BUNDLE
 from fs6d_edge.runtime.confidence import LEAST_CONFIDENCE
 from fs6d_edge.serving.json_lines import json_lines, printed_lines
 from fs6d_edge.serving.recording import recording

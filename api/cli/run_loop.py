@@ -49,7 +49,10 @@ class RunLoop:
         self._choose_lens((frame.rgb.shape[1], frame.rgb.shape[0]))
         estimator, poses, stages = self.estimator, [], {}
         if not self._too_old(frame):
-            poses = (estimator.track if self.tracking else estimator.estimate)(frame.rgb)
+            if self.tracking:
+                poses = estimator.track(frame.rgb, time=frame.captured or frame.time)
+            else:
+                poses = estimator.estimate(frame.rgb)
             stages = estimator.stage_ms
             self._times.append(sum(stages.values()))
         if stale := self._too_old(frame):

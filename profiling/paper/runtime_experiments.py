@@ -24,14 +24,10 @@ def precision(study: Study, name: str) -> Row:
     for result in results:
         if before := exact.get((result.scene, result.image, result.bop_id)):
             index = study.indices[result.bop_id]
-            (R, t), (R0, t0) = (
-                bundle.parts[index].as_unit_pose(r.T_camera_object) for r in (result, before)
-            )
-            changes.append(
-                np.linalg.norm(
-                    bundle.mesh(index).vertices[::10] @ (R - R0).T + t - t0, axis=1
-                ).mean()
-            )
+            points = bundle.mesh(index).vertices[::10]
+            part = bundle.parts[index]
+            now, then = (part.as_unit_pose(one.pose).apply(points) for one in (result, before))
+            changes.append(np.linalg.norm(now - then, axis=1).mean())
     return {
         "ADD(-S), %": study.add(results),
         "median pose change, thousandths of a diameter": 1000 * float(np.median(changes)),

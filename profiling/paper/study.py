@@ -10,12 +10,10 @@ from fs6d_edge.backends import open_backend
 from fs6d_edge.core.arrays import Array
 from fs6d_edge.core.bundle import Bundle
 from fs6d_edge.core.geometry import angle_between, in_plane, in_plane_between, look_along, unit
-from fs6d_edge.core.images import read_image
 from fs6d_edge.evaluation import bop, scoring
 from fs6d_edge.evaluation.predict import BoxSource, best_estimates, predict
 from fs6d_edge.evaluation.results import Result
 from fs6d_edge.runtime.backends.base import Backend
-from fs6d_edge.runtime.confidence import Judge
 from fs6d_edge.runtime.cropping import take_crop
 from fs6d_edge.runtime.pipeline import Pipeline
 
@@ -32,7 +30,7 @@ class Study:
     folder: Path
 
     @cached_property
-    def frames(self) -> list[bop.Frame]:
+    def frames(self) -> list[bop.DatasetImage]:
         return bop.read_split(self.dataset, "val" if (self.dataset / "val").is_dir() else "test")
 
     @cached_property
@@ -43,7 +41,7 @@ class Study:
         self, bundle: Bundle, backend: Backend | None = None, refine: bool = True
     ) -> list[Result]:
         pipeline = Pipeline(bundle, backend or open_backend(bundle))
-        return predict(pipeline, Judge(bundle), self.frames, self.indices, "detector", refine)
+        return predict(pipeline, self.frames, self.indices, "detector", refine)
 
     def add(self, results: list[Result]) -> float:
         scores = scoring.score(self.dataset, self.frames, results, list(self.indices))
@@ -58,24 +56,22 @@ class Study:
     def angles(self, bundle: Bundle, boxes: BoxSource = "detector") -> dict[str, Array]:
         """The rotation branch's errors in degrees, for each of ANGLES. A miss is infinite."""
         backend, book = open_backend(bundle, "cpu"), bundle.codebook.tensors()
-        found = best_estimates(
-            Pipeline(bundle, backend), Judge(bundle), self.frames, self.indices, boxes
-        )
+        found = best_estimates(Pipeline(bundle, backend), self.frames, self.indices, boxes)
         rows = []
-        for frame, bop_id, rated, _ in found:
-            estimate, part = rated.estimate, bundle.parts[rated.estimate.index]
-            assert estimate.retrieved is not None and estimate.unrefined is not None
-            poses = [
-                part.as_unit_pose(t.T_camera_object) for t in frame.truths if t.bop_id == bop_id
-            ]
-            R, t = min(poses, key=lambda pose: float(np.linalg.norm(pose[1] - estimate.P[:, 3])))
+        for frame, view, bop_id, estimate, _ in found:
+            part = bundle.parts[estimate.index]
+            assert estimate.unrefined is not None
+            poses = [part.as_unit_pose(one.pose) for one in frame.truths if one.bop_id == bop_id]
+            centre = estimate.pose.translation
+            truth = min(poses, key=lambda pose: float(np.linalg.norm(pose.translation - centre)))
+            R = truth.rotation
+            t = truth.translation
             truths = look_along(t) @ R @ part.unit_symmetries[:, :3, :3]
-            first, best = (
-                look_along(t) @ M for M in (estimate.retrieved, estimate.unrefined[:, :3])
-            )
-            crop = take_crop(read_image(frame.path), frame.camera, estimate.view)
+            first = look_along(t) @ estimate.unrefined.retrieved
+            best = look_along(t) @ estimate.unrefined.pose.rotation
+            crop = take_crop(view, estimate.crop)
             told = _from_true_view(backend, book, estimate.index, crop, unit(t) @ R)
-            told = look_along(t) @ estimate.view.R_crop_camera.T @ told
+            told = look_along(t) @ estimate.crop.R_crop_camera.T @ told
             rows.append(
                 [
                     *(_errors(M, truths)[0] for M in (first, best)),

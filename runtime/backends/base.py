@@ -18,3 +18,7 @@ class Backend(Protocol):
     ) -> dict[str, Array]:
         """Run `graphs` in order, each seeing the feeds and the outputs of those before it."""
         ...
+
+    def close(self) -> None:
+        """Free what it holds. It cannot run afterwards."""
+        ...

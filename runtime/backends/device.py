@@ -127,6 +127,11 @@ class DeviceBackend(ABC):
         self.cuda.call("cudaStreamSynchronize", self.stream)
         return {name: self._staged(name, TENSORS[name].shape(given)).copy() for name in wanted}
 
+    def close(self) -> None:
+        """Free the engines, the buffers and the stream."""
+        self.buffers.clear()
+        self.releases.close()
+
     def _record(self, work: Callable[[], None]) -> int:
         mode = self.cuda.api.cudaStreamCaptureMode.cudaStreamCaptureModeThreadLocal
         self.cuda.call("cudaStreamBeginCapture", self.stream, mode)

@@ -103,6 +103,11 @@ class OnnxCpuBackend:
         values = {**self._codebook, **feeds}
         return {name: self._value(name, values) for name in wanted}
 
+    def close(self) -> None:
+        """Free the sessions and the codebook."""
+        self._sessions.clear()
+        self._codebook.clear()
+
     def _open(self) -> None:
         self._sessions = {
             name: open_session(name, model, "CPUExecutionProvider")

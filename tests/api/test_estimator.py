@@ -28,7 +28,8 @@ def test_every_frame_of_the_clip_has_one_right_pose(estimator, clip):
     for index, rgb in enumerate(clip):
         (pose,) = estimator.estimate(rgb)
         assert pose.object == "demo" and error_m(pose, index) < 0.01
-        assert 0 < pose.sigma.sideways_m < pose.sigma.depth_m < 0.01
+        assert 0 < pose.sigma.sideways_m < 0.003
+        assert 0 < pose.sigma.depth_m < 0.01
 
 
 def test_add_is_over_90_on_pyrender_frames_over_photographs(opengl, data, cli, tmp_path):
@@ -120,7 +121,7 @@ def test_touching_copies_are_each_found_once(opengl, tmp_path):
     write_dataset(tmp_path, [desk(n) for n in range(4)], 12, copies=5)
     estimator, right = PoseEstimator(DEMO_BUNDLE, Camera.load(tmp_path / "camera.json")), 0
     for frame in read_split(tmp_path, "test"):
-        true = transform(np.stack([truth.T_camera_object for truth in frame.truths]), CORNERS)
+        true = transform(np.stack([truth.pose.rows for truth in frame.truths]), CORNERS)
         errors = np.array(
             [
                 np.linalg.norm(transform(pose.T_camera_object, CORNERS) - true, axis=2).mean(1)

@@ -4,6 +4,7 @@ import pytest
 from fs6d_edge.core import geometry as g
 from fs6d_edge.core.crop import PADDING, CropCamera
 from fs6d_edge.core.parts import Part
+from fs6d_edge.core.rigid import Rigid
 from fs6d_edge.core.symmetry import Symmetry
 from tests.helpers import random_rotation
 
@@ -57,7 +58,7 @@ def test_unit_poses_and_symmetries_respect_a_distant_origin(rng):
         "p", 0.2, centre, np.ones(3), True, symmetry=Symmetry(np.stack([np.eye(4), symmetry]))
     )
     R, t, points = random_rotation(rng), rng.normal(size=3), rng.normal(size=(5, 3))
-    T = part.from_unit_pose(R, t)
-    assert np.allclose(g.transform(T, points * 0.2 + centre), (points @ R.T + t) * 0.2)
-    assert np.allclose(part.as_unit_pose(T)[1], t)
+    pose = part.from_unit_pose(Rigid.from_parts(R, t))
+    assert np.allclose(pose.apply(points * 0.2 + centre), (points @ R.T + t) * 0.2)
+    assert np.allclose(part.as_unit_pose(pose).translation, t)
     assert np.allclose(part.unit_symmetries[1], g.rigid(S, np.zeros(3)))

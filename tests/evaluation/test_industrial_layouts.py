@@ -81,8 +81,8 @@ def test_a_split_without_labels_gets_the_poses_that_labels_would_confirm(cli, in
     results = [result for result in read_results(tmp_path / "out.csv") if result.score > 0.5]
     assert [(one.scene, one.image, one.bop_id) for one in results] == [(7, n, 1) for n in IMAGES]
     for result, frame in zip(results, read_split(industrial, "val", "realsense"), strict=True):
-        truth = frame.truths[0].T_camera_object
-        assert np.allclose(result.T_camera_object[:3, 3], truth[:3, 3], atol=0.01)
+        truth = frame.truths[0].pose
+        assert np.allclose(result.pose.translation, truth.translation, atol=0.01)
 
 
 def test_targets_choose_the_images_and_counts_without_labels(cli, industrial, tmp_path):

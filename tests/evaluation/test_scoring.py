@@ -3,13 +3,14 @@ import pytest
 
 from fs6d_edge import DEMO_BUNDLE, Fs6dError
 from fs6d_edge.core.geometry import rigid, roll
+from fs6d_edge.core.rigid import Rigid
 from fs6d_edge.evaluation.metrics import Model, area_under_curve, pose_errors
 from fs6d_edge.evaluation.results import read_results
 from tests.helpers import table
 
 K = np.array([[500, 0, 320], [0, 500, 240], [0, 0, 1.0]])
 BAR = np.array([[-0.05, 0, 0], [0.05, 0, 0]])
-TRUTH = rigid(np.eye(3), [0, 0, 1])
+TRUTH = Rigid.from_parts(np.eye(3), [0, 0, 1])
 HEADER, ROW = "scene_id,im_id,obj_id,score,R,t,time", "2,3,1,0.5,1 0 0 0 1 0 0 0 1,10 20 300,-1"
 
 
@@ -41,7 +42,7 @@ def test_megapose_scores_as_bop_toolkit_scores_it(cli, data):
 
 def test_errors_of_a_known_offset():
     errors = pose_errors(
-        rigid(np.eye(3), [0.003, 0, 1.004]), TRUTH, Model(BAR, 0.1, np.eye(4)[None]), K
+        Rigid.from_parts(np.eye(3), [0.003, 0, 1.004]), TRUTH, Model(BAR, 0.1, np.eye(4)[None]), K
     )
     assert (errors.add, errors.mssd, errors.sideways, errors.depth) == pytest.approx(
         (0.005, 0.005, 0.003, 0.004)
@@ -52,9 +53,11 @@ def test_errors_of_a_known_offset():
 def test_a_symmetric_equivalent_has_no_error():
     flip = rigid(roll(np.pi), np.zeros(3))
     assert pose_errors(
-        TRUTH @ flip, TRUTH, Model(BAR, 0.1, np.eye(4)[None]), K
+        TRUTH @ Rigid.from_matrix(flip), TRUTH, Model(BAR, 0.1, np.eye(4)[None]), K
     ).add == pytest.approx(0.1)
-    errors = pose_errors(TRUTH @ flip, TRUTH, Model(BAR, 0.1, np.stack([np.eye(4), flip])), K)
+    errors = pose_errors(
+        TRUTH @ Rigid.from_matrix(flip), TRUTH, Model(BAR, 0.1, np.stack([np.eye(4), flip])), K
+    )
     assert list(vars(errors).values()) == pytest.approx([0] * 7, abs=1e-5)
 
 
@@ -79,7 +82,7 @@ def test_refinement_beats_the_two_branches_alone(cli, demo_dataset):
 def test_results_saved_by_a_spreadsheet_read_alike(tmp_path):
     (tmp_path / "r.csv").write_text(f"{HEADER}\r\n{ROW}\r\n,,,,,,\r\n", encoding="utf-8-sig")
     (result,) = read_results(tmp_path / "r.csv")
-    assert result.T_camera_object[:3, 3].tolist() == [0.01, 0.02, 0.3]
+    assert result.pose.translation.tolist() == [0.01, 0.02, 0.3]
 
 
 @pytest.mark.parametrize("row", [ROW.replace(",", ";"), ROW.replace("300", "nan"), ROW[:20]])

@@ -11,7 +11,6 @@ from fs6d_edge.evaluation import trial_frames
 from fs6d_edge.evaluation.self_test import INSTANCES, run_self_test
 from fs6d_edge.evaluation.self_test_report import render_page
 from fs6d_edge.export.precision import on_cpu
-from fs6d_edge.runtime.confidence import Judge
 from fs6d_edge.runtime.pipeline import Pipeline
 from fs6d_edge.training.preparing.subjects import subjects_of
 
@@ -22,7 +21,7 @@ def backend(demo):
 
 
 def run_on(bundle, backend):
-    return run_self_test(Pipeline(bundle, backend), Judge(bundle), subjects_of(bundle), 12)
+    return run_self_test(Pipeline(bundle, backend), subjects_of(bundle), 12)
 
 
 def with_logits(bundle, logit):
@@ -71,7 +70,7 @@ def test_its_frames_share_no_pose_with_the_calibrations(demo):
     subjects = subjects_of(demo)
     calibration = trial_frames.ordinary_frames(trial_frames.calibration_world(subjects, 8), 8)
     distances = [
-        {round(float(np.linalg.norm(one.t)), 6) for scene in scenes for one in scene.instances}
+        {round(float(one.pose.distance), 6) for scene in scenes for one in scene.instances}
         for scenes in (calibration, trial_frames.fresh_frames(subjects, 8))
     ]
     assert all(distances)
@@ -85,5 +84,5 @@ def test_hard_frames_go_past_the_range_and_show_impostors_only_of_printed_parts(
         world = trial_frames.calibration_world([subject], 4)
         scenes = list(trial_frames.hard_frames(world, 20))
         assert len(scenes) == count
-        assert all(np.linalg.norm(one.t) > 12 for scene in scenes[4:8] for one in scene.instances)
+        assert all(one.pose.distance > 12 for scene in scenes[4:8] for one in scene.instances)
         assert not any(scene.instances for scene in scenes[8:])

@@ -15,6 +15,7 @@ from fs6d_edge.export.parity import check_parity
 from fs6d_edge.export.ranges import record_ranges
 from fs6d_edge.export.reference import load_network, torch_outputs
 from fs6d_edge.runtime.cropping import aim_at_box, take_crop
+from fs6d_edge.runtime.view import View
 from tests.helpers import hiding
 
 
@@ -39,8 +40,7 @@ def test_exported_files_are_valid_and_match_pytorch(cli, tmp_path, demo, precisi
 def test_graphs_match_pytorch_on_photographs(data, demo, precision):
     frames = read_split(data / "lm", "train")[::120]
     crops = [
-        take_crop(read_image(f.path), f.camera, aim_at_box(f.camera, f.truths[0].box))
-        for f in frames
+        take_crop(View(f.read(), f.camera), aim_at_box(f.camera, f.truths[0].box)) for f in frames
     ]
     image = demo.detector_scale.reduce(read_image(frames[0].path)[:360], frames[0].camera.focal_px)
     inputs = {"image": image[None], "crops": np.stack(crops), "object_index": np.zeros(5, np.int32)}

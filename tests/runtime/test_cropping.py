@@ -5,6 +5,7 @@ import pytest
 from fs6d_edge import Camera
 from fs6d_edge.core.crop import CropCamera
 from fs6d_edge.runtime.cropping import aim_at_box, take_crop
+from fs6d_edge.runtime.view import View
 from tests.helpers import random_camera, random_ray
 
 
@@ -15,12 +16,12 @@ def test_a_spot_in_the_crop_turns_back_to_its_place_in_the_frame(rng):
     spot = centre + rng.uniform(-0.15, 0.15, 2) * size
     y, x = np.ogrid[: camera.height, : camera.width]
     glow = 255 * np.exp(-((x - spot[0]) ** 2 + (y - spot[1]) ** 2) / (size / 25) ** 2)
-    view = aim_at_box(camera, np.concatenate([centre - size / 2, centre + size / 2]))
+    aimed = aim_at_box(camera, np.concatenate([centre - size / 2, centre + size / 2]))
 
-    crop = take_crop(np.dstack([glow.round().astype(np.uint8)] * 3), camera, view)[..., 0]
+    crop = take_crop(View(np.dstack([glow.round().astype(np.uint8)] * 3), camera), aimed)[..., 0]
 
     row, column = (np.indices(crop.shape) * crop).sum((1, 2)) / crop.sum()
-    ray = np.linalg.solve(view.as_matrix(), [column, row, 1])
+    ray = np.linalg.solve(aimed.as_matrix(), [column, row, 1])
     assert np.linalg.norm(camera.project(ray[None])[0] - spot) < size / 1000
 
 
@@ -28,14 +29,14 @@ def test_shrinking_does_not_alias():
     stripes = np.zeros((2000, 2000, 3), np.uint8)
     stripes[:, ::2] = 255
     camera = Camera.from_field_of_view(50, 2000, 2000)
-    crop = take_crop(stripes, camera, aim_at_box(camera, np.array([500, 500, 1500, 1500.0])))
+    crop = take_crop(View(stripes, camera), aim_at_box(camera, np.array([500, 500, 1500, 1500.0])))
     assert crop.mean() == pytest.approx(128, abs=2) and crop.std() < 15
 
 
 def test_a_box_outside_the_frame_gives_black():
     camera = Camera.from_field_of_view(60, 640, 480)
-    view = aim_at_box(camera, np.array([900, 100, 1300, 500.0]))
-    assert not take_crop(np.full((480, 640, 3), 200, np.uint8), camera, view).any()
+    aimed = aim_at_box(camera, np.array([900, 100, 1300, 500.0]))
+    assert not take_crop(View(np.full((480, 640, 3), 200, np.uint8), camera), aimed).any()
 
 
 @pytest.mark.filterwarnings("error")
@@ -45,6 +46,6 @@ def test_a_crop_that_passes_behind_a_fisheye_is_black_there():
     seen = []
     for degrees in (60, *np.arange(89, 91, 0.05), 120):
         turn = cv2.Rodrigues(np.array([0, -np.radians(degrees), 0]))[0]
-        seen.append(take_crop(white, camera, CropCamera(turn, 5)).mean())
+        seen.append(take_crop(View(white, camera), CropCamera(turn, 5)).mean())
     assert seen[0] > 200
     assert seen[-1] == 0

@@ -2,10 +2,17 @@ import numpy as np
 
 from fs6d_edge.core.geometry import rigid, roll
 from fs6d_edge.core.parts import Part
+from fs6d_edge.core.rigid import Rigid
 from fs6d_edge.core.symmetry import Axis, Symmetry
 from fs6d_edge.runtime.identities import Identities
 from fs6d_edge.runtime.poses import Pose
 from tests.helpers import random_rotation, turned_by
+
+
+def placed(part, rotation, sideways):
+    """T_camera_object of a part that is eight diameters away."""
+    unit_pose = Rigid.from_parts(rotation, np.array([sideways, 0, 8.0]))
+    return part.from_unit_pose(unit_pose).as_matrix()
 
 
 def test_tumbling_instances_never_flip_whatever_their_order_and_through_gaps(rng):
@@ -17,7 +24,7 @@ def test_tumbling_instances_never_flip_whatever_their_order_and_through_gaps(rng
     for frame in range(60):
         rotations = [step @ R for step, R in zip(steps, rotations, strict=True)]
         shown = [k for k in rng.permutation(2) if frame % 7 != 3 + k]
-        truths = [part.from_unit_pose(rotations[k], np.array([k, 0, 8.0])) for k in shown]
+        truths = [placed(part, rotations[k], k) for k in shown]
         seen = [T @ symmetry.discrete[rng.integers(6)] for T in truths]
         poses = identities.assign([Pose("nut", 1.0, T, None, None, None) for T in seen])
         for k, truth, pose in zip(shown, truths, poses, strict=True):
@@ -34,7 +41,7 @@ def test_each_part_on_a_conveyor_gets_its_own_id():
     identities, tracks = Identities([part]), {}
     for frame in range(200):
         places = {n: x for n in range(9) if abs(x := 0.2 * frame - 4 * n - 3) < 3}
-        poses = [part.from_unit_pose(np.eye(3), np.array([x, 0, 8.0])) for x in places.values()]
+        poses = [placed(part, np.eye(3), x) for x in places.values()]
         found = identities.assign([Pose("nut", 1.0, T, None, None, None) for T in poses])
         for n, pose in zip(places, found, strict=True):
             assert tracks.setdefault(n, pose.track) == pose.track
@@ -46,7 +53,7 @@ def test_a_new_instance_takes_no_equivalent_from_another_track(rng):
     part = Part("nut", 0.05, np.zeros(3), np.ones(3), False, symmetry=symmetry)
 
     def shown(identities, angle, x):
-        T = part.from_unit_pose(roll(angle), np.array([x, 0, 8.0]))
+        T = placed(part, roll(angle), x)
         return identities.assign([Pose("nut", 1.0, T, None, None, None)])[0]
 
     used = Identities([part])

@@ -33,8 +33,8 @@ def test_recorded_calls_give_the_cpus_poses(estimator, camera, clip, backend, pr
         shifts.append(np.linalg.norm((found.T_camera_object - expected.T_camera_object)[:3, 3]))
     most = 0.02 if precision == "int8" else 0.005
     assert np.median(shifts) < most * estimator.parts[0].diameter_m
-    assert on_gpu.running_backend.why_not_recording is None
-    assert on_gpu.running_backend.recorded_calls
+    assert on_gpu.model.running_backend.why_not_recording is None
+    assert on_gpu.model.running_backend.recorded_calls
 
 
 def test_auto_takes_the_gpu(camera):

@@ -1,6 +1,7 @@
 import numpy as np
 
 from fs6d_edge.core.geometry import dehomogenise
+from fs6d_edge.core.rigid import Rigid
 from fs6d_edge.meshes import paper_solid
 from fs6d_edge.meshes.rasteriser import ALPHA, Rasteriser
 from fs6d_edge.synthesis.scenes import render_scene
@@ -15,7 +16,8 @@ def test_the_rasteriser_agrees_with_pyrender(opengl, demo):
         lamp.light.intensity = 0
     for _ in range(4):
         R, t = random_rotation(rng), np.array([-0.1, 0.05, 4])
-        theirs, cover = renderer.render(demo.parts[0].from_unit_pose(R, t), np.zeros((128, 128, 3)))
+        pose = demo.parts[0].from_unit_pose(Rigid.from_parts(R, t))
+        theirs, cover = renderer.render(pose.as_matrix(), np.zeros((128, 128, 3)))
         ours = Rasteriser(demo.mesh(0)).gbuffer(R, t, K, 128)
         assert np.abs(ours[..., ALPHA] / 255 - cover).sum() < 0.015 * cover.sum()
         assert np.abs(ours[..., :3] - theirs.astype(int))[cover == 1].mean() < 8
@@ -24,5 +26,5 @@ def test_the_rasteriser_agrees_with_pyrender(opengl, demo):
 def test_a_scenes_boxes_are_those_of_its_poses(world, rng):
     K = np.array([[500, 0, 300], [0, 500, 250], [0, 0, 1.0]])
     (instance,) = render_scene(world, rng, K, (480, 640), [0], clutter=3).instances
-    pixels = dehomogenise((world.subjects[0].mesh.vertices @ instance.R.T + instance.t) @ K.T)
+    pixels = dehomogenise(instance.pose.apply(world.subjects[0].mesh.vertices) @ K.T)
     assert np.allclose(instance.box, [*pixels.min(0), *pixels.max(0)], atol=2)

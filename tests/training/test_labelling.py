@@ -52,7 +52,7 @@ def test_a_film_is_labelled_and_then_trains_all_but_the_rotation_branch(
     assert "54 usable frames" in done.stderr and "The part was moved. Segment 2" in done.stdout
     assert "None is from the mesh's" in done.stdout
     frames, points = read_split(tmp_path / "set", "train"), paper_solid.corners() / 1000
-    gaps = [(f.truths[0].T_camera_object - truth[f.image])[:3] for f in frames]
+    gaps = [(f.truths[0].pose.as_matrix() - truth[f.image])[:3] for f in frames]
     errors = [np.linalg.norm(points @ gap[:, :3].T + gap[:, 3], axis=1).mean() for gap in gaps]
     assert len(frames) > 45 and max(errors) < 0.05 * demo.parts[0].diameter_m
     assert all((frame.scene == 2) == (frame.image >= 32) for frame in frames)

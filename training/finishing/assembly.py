@@ -18,7 +18,6 @@ from fs6d_edge.evaluation.trials import run_tracking_trials, run_trials
 from fs6d_edge.export.onnx_export import export_network
 from fs6d_edge.export.precision import on_cpu
 from fs6d_edge.export.reference import load_network
-from fs6d_edge.runtime.confidence import Judge
 from fs6d_edge.runtime.pipeline import Pipeline
 from fs6d_edge.synthesis.subject import Subject
 from fs6d_edge.synthesis.templates import TEMPLATE_DISTANCE, render_template
@@ -81,7 +80,7 @@ def finish(
         int8_check[form] = compare_precisions(few, again)
 
     console.print("Testing on fresh renders")
-    test = run_self_test(pipeline, Judge(bundle), subjects, INSTANCES * frames // TRIAL_FRAMES)
+    test = run_self_test(pipeline, subjects, INSTANCES * frames // TRIAL_FRAMES)
     return bundle.with_notes(self_test=test.record, int8_check=int8_check), test
 
 

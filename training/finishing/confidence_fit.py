@@ -20,7 +20,7 @@ def calibrate(trials: list[Trial], kind: type[SomeModel]) -> SomeModel:
     rough = add < _ROUGH
     if rough.sum() < _LEAST_EXAMPLES:  # nothing was learnt, so no pose is to be believed
         return untrusting(kind)
-    evidence = np.stack([attempt.estimate.evidence for attempt in attempts])
+    evidence = np.stack([attempt.estimate.evidence.features() for attempt in attempts])
     odds = [_logistic(evidence, rough), _logistic(evidence[rough], add[rough] < TOLERANCE)]
     errors = [
         [a.errors.sideways, abs(a.errors.depth), np.radians(a.errors.rotation_deg)]

@@ -11,7 +11,6 @@ from fs6d_edge.evaluation import scoring
 from fs6d_edge.evaluation.predict import predict
 from fs6d_edge.evaluation.self_test import SelfTest, run_self_test
 from fs6d_edge.export.precision import on_cpu
-from fs6d_edge.runtime.confidence import Judge
 from fs6d_edge.runtime.pipeline import Pipeline
 from fs6d_edge.training.photographs.shots import Shot
 from fs6d_edge.training.preparing.subjects import subjects_of
@@ -33,7 +32,6 @@ class Score:
 def score_shots(bundle: Bundle, shots: list[Shot]) -> Score:
     """The mean over the objects of each dataset."""
     pipeline = Pipeline(bundle, on_cpu(bundle, "fp32"))
-    judge = Judge(bundle)
     summaries: list[scoring.Summary] = []
     # Splits may number their scenes alike, so each is scored apart.
     splits: dict[Path, list[Shot]] = {}
@@ -41,7 +39,7 @@ def score_shots(bundle: Bundle, shots: list[Shot]) -> Score:
         splits.setdefault(shot.frame.path.parents[2], []).append(shot)
     for own in splits.values():
         frames = [shot.frame for shot in own]
-        results = predict(pipeline, judge, frames, own[0].indices)
+        results = predict(pipeline, frames, own[0].indices)
         summaries += scoring.score(own[0].dataset, frames, results, list(own[0].indices)).values()
     overall = scoring.overall(summaries)
     return Score(overall.add, overall.auc_10cm)
@@ -63,7 +61,7 @@ def spoilt(before: Bundle, after: SelfTest, tuned: set[int]) -> str | None:
     if not others:
         return None
     pipeline = Pipeline(before, on_cpu(before, "fp32"))
-    earlier = run_self_test(pipeline, Judge(before), subjects_of(before))
+    earlier = run_self_test(pipeline, subjects_of(before))
     old = np.mean([earlier.record.share_right(name) for name in others])
     new = np.mean([after.record.share_right(name) for name in others])
     fallen = f"the other parts' self-test fell from {old:.0%} to {new:.0%}"

@@ -124,7 +124,9 @@ class Photographs:
             index = shot.indices.get(truth.bop_id, -1)
             if index not in self._objects:
                 continue
-            R, t = self._subjects[index].part.as_unit_pose(truth.T_camera_object)
+            pose = self._subjects[index].part.as_unit_pose(truth.pose)
+            R = pose.rotation
+            t = pose.translation
             if not t[2] > 0.9:
                 raise InputError(
                     f"The label of {shot.frame.path} puts the camera inside the object. "

@@ -10,7 +10,7 @@ from fs6d_edge.core.bop_files import reading
 from fs6d_edge.core.bundle import Bundle
 from fs6d_edge.core.errors import InputError
 from fs6d_edge.core.parts import Part
-from fs6d_edge.evaluation.bop import Frame, is_on_board, match_parts, read_split
+from fs6d_edge.evaluation.bop import DatasetImage, is_on_board, match_parts, read_split
 from fs6d_edge.evaluation.same_part import require_same_parts
 
 _STRETCHES, _MOST_HELD = 4, 200
@@ -18,14 +18,14 @@ _STRETCHES, _MOST_HELD = 4, 200
 
 @dataclass(frozen=True)
 class Shot:
-    frame: Frame
+    frame: DatasetImage
     indices: dict[int, int]  # the bundle's index for each object that its dataset labels
     on_board: bool
     dataset: Path
 
     def __repr__(self) -> str:
         """Short, since a job's checkpoints are keyed on every shot's."""
-        poses = b"".join(truth.T_camera_object.tobytes() for truth in self.frame.truths)
+        poses = b"".join(truth.pose.rows.tobytes() for truth in self.frame.truths)
         return f"Shot({self.frame.path}, {zlib.crc32(poses + self.frame.camera.K.tobytes())})"
 
     @property

@@ -5,13 +5,13 @@ import numpy as np
 from fs6d_edge.core.arrays import Array
 from fs6d_edge.core.bundle import Bundle
 from fs6d_edge.core.notes import SigmaGains
+from fs6d_edge.core.rigid import Rigid
 from fs6d_edge.evaluation.metrics import Model, pose_errors
 from fs6d_edge.evaluation.predict import best_estimates
 from fs6d_edge.evaluation.trials import unit_model
 from fs6d_edge.export.precision import on_cpu
-from fs6d_edge.runtime.confidence import LEAST_CONFIDENCE, Judge
+from fs6d_edge.runtime.confidence import LEAST_CONFIDENCE
 from fs6d_edge.runtime.pipeline import Pipeline
-from fs6d_edge.runtime.poses import as_pose
 from fs6d_edge.synthesis.subject import Subject
 from fs6d_edge.training.photographs.shots import Shot
 from fs6d_edge.training.preparing.subjects import subjects_of
@@ -43,25 +43,23 @@ def _gain(ratios: list[Array]) -> Array:
 def _errors_in_sigmas(bundle: Bundle, shots: list[Shot]) -> dict[int, list[Array]]:
     """For each object, the sideways, depth and angle errors of its reported poses."""
     pipeline = Pipeline(bundle, on_cpu(bundle, "fp32"))
-    judge = Judge(bundle)
     models = [_metric_model(subject) for subject in subjects_of(bundle)]
     ratios: dict[int, list[Array]] = {}
     for shot in shots:
-        for frame, bop_id, rated, _ in best_estimates(pipeline, judge, [shot.frame], shot.indices):
-            if rated.confidence < LEAST_CONFIDENCE:
+        for found in best_estimates(pipeline, [shot.frame], shot.indices):
+            if found.estimate.confidence < LEAST_CONFIDENCE:
                 continue
-            index = rated.estimate.index
-            pose = as_pose(rated, bundle.parts, frame.camera)
+            index = found.estimate.index
+            reported = pipeline.as_pose(found.estimate, found.view)
+            pose = Rigid.from_matrix(reported.T_camera_object)
             options = (
-                pose_errors(
-                    pose.T_camera_object, true.T_camera_object, models[index], frame.camera.K
-                )
-                for true in frame.truths
-                if true.bop_id == bop_id
+                pose_errors(pose, truth.pose, models[index], shot.frame.camera.K)
+                for truth in shot.frame.truths
+                if truth.bop_id == found.bop_id
             )
             errors = min(options, key=lambda option: option.add)
             made = np.array([errors.sideways, abs(errors.depth), errors.rotation_deg])
-            ratios.setdefault(index, []).append(made / pose.sigma)
+            ratios.setdefault(index, []).append(made / reported.sigma)
     return ratios
 
 
