@@ -13,7 +13,7 @@ from fs6d_edge.core.crop import CROP_SIDE, MAP_SIDE
 from fs6d_edge.core.detection_frame import LEAST_SIDE, DetectorScale
 
 Precision = Literal["fp32", "fp16", "int8"]
-Form = Literal["tensorrt", "cpu"]  # of INT8
+Int8Form = Literal["tensorrt", "cpu"]  # of INT8
 
 CANDIDATES = 10
 DETECTIONS = 64

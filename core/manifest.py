@@ -7,7 +7,7 @@ import msgspec
 import numpy as np
 from msgspec import Meta
 
-from fs6d_edge.core.graphs import GRAPHS, Form
+from fs6d_edge.core.graphs import GRAPHS, Int8Form
 from fs6d_edge.core.migration import from_format_1
 from fs6d_edge.core.names import printable_name
 from fs6d_edge.core.notes import Notes, Positive
@@ -84,7 +84,7 @@ class Manifest:
             raise ValueError("its notes are for another number of objects")
         if notes.activation_ranges.keys() != GRAPHS.keys():
             raise ValueError("it lacks a graph's activation ranges")
-        if notes.int8_check.keys() != set(get_args(Form)):
+        if notes.int8_check.keys() != set(get_args(Int8Form)):
             raise ValueError("it lacks its INT8 check")
 
 

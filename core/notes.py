@@ -1,11 +1,11 @@
-"""What a bundle says of itself, beside its objects: how it was made, checked and calibrated."""
+"""What a bundle says of itself, beside its objects: how it was made, checked and tested."""
 
 from dataclasses import dataclass
 from typing import Annotated, Literal, NamedTuple
 
 from msgspec import Meta
 
-from fs6d_edge.core.graphs import Form, Precision
+from fs6d_edge.core.graphs import Int8Form, Precision
 
 NetworkName = Literal["translation", "rotation", "detector"]
 Positive = Annotated[float, Meta(gt=0)]
@@ -107,5 +107,5 @@ class Notes:
     training: tuple[TrainingRecord, ...]
     activation_ranges: dict[str, Ranges]  # by graph
     parity: dict[Precision, float]  # the worst error against PyTorch, when it was made
-    int8_check: dict[Form, Int8Check]
+    int8_check: dict[Int8Form, Int8Check]
     self_test: SelfTestRecord

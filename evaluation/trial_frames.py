@@ -1,4 +1,4 @@
-"""Rendered frames whose truth is known: to calibrate confidence on, and fresh ones to test on."""
+"""Rendered frames whose truth is known: to fit confidence to, and fresh ones to test on."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -32,7 +32,7 @@ _LEAST_SHEET_DISTANCE = 3.0
 
 # The self-test's distances are in three bands. An object passes or fails by the nearest.
 BANDS = 3
-_CALIBRATION_SEED = 1
+_FITTING_SEED = 1
 _TEST_SEED = 2
 
 
@@ -48,21 +48,21 @@ def random_frame(world: World, rng: np.random.Generator, objects: list[int]) -> 
     return replace(scene, image=cv2.cvtColor(grey, cv2.COLOR_GRAY2RGB))
 
 
-def calibration_world(subjects: list[Subject], frames: int) -> World:
+def fitting_world(subjects: list[Subject], frames: int) -> World:
     """With enough views for so many frames."""
-    return World(subjects, max(_LEAST_VIEWS, frames // len(subjects)), _CALIBRATION_SEED)
+    return World(subjects, max(_LEAST_VIEWS, frames // len(subjects)), _FITTING_SEED)
 
 
 def ordinary_frames(world: World, count: int) -> list[Scene]:
     """Parts within their working range, or none."""
-    rng = np.random.default_rng(_CALIBRATION_SEED)
+    rng = np.random.default_rng(_FITTING_SEED)
     empty = rng.random(count) < _EMPTY_SHARE
     return [random_frame(world, rng, [] if none else _some_objects(world, rng)) for none in empty]
 
 
 def hard_frames(world: World, ordinary: int) -> Iterator[Scene]:
     """To go with so many ordinary ones: parts past their range, heavy blur, and impostors."""
-    rng = np.random.default_rng([_CALIBRATION_SEED, 1])
+    rng = np.random.default_rng([_FITTING_SEED, 1])
     count = round(ordinary * _HARD_SHARE)
     for _ in range(count):
         scene = random_frame(world, rng, _some_objects(world, rng))
@@ -82,7 +82,7 @@ def hard_frames(world: World, ordinary: int) -> Iterator[Scene]:
 def fresh_frames(subjects: list[Subject], instances: int) -> Iterator[Scene]:
     """So many of each object across its range, and as many again in its nearest band.
 
-    They share no view, background or light with the calibration's frames.
+    They share no view, background or light with the frames that confidence is fitted to.
     """
     rng = np.random.default_rng(_TEST_SEED)
     nearby = [replace(one, distances=tuple(band_edges(one)[:2])) for one in subjects]
@@ -106,7 +106,7 @@ def _some_objects(world: World, rng: np.random.Generator) -> list[int]:
 
 
 def _small_world(subjects: list[Subject], frames: int) -> World:
-    return World(subjects, max(4, frames // len(subjects)), _CALIBRATION_SEED)
+    return World(subjects, max(4, frames // len(subjects)), _FITTING_SEED)
 
 
 def _past_its_range(subject: Subject) -> Subject:

@@ -2,14 +2,14 @@
 
 from fs6d_edge.core.bundle import Bundle
 from fs6d_edge.core.errors import BackendError
-from fs6d_edge.core.graphs import Form, Precision
+from fs6d_edge.core.graphs import Int8Form, Precision
 
 # INT8 may move the median pose by this many diameters, and lose this many points of ADD(-S).
 MOST_CHANGE = 0.02
 MOST_LOSS = 5.0
 
 
-def require_accuracy(bundle: Bundle, precision: Precision, form: Form) -> None:
+def require_accuracy(bundle: Bundle, precision: Precision, form: Int8Form) -> None:
     """INT8 was compared with FP32 on rendered frames when the bundle was made."""
     if precision != "int8":
         return

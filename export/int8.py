@@ -15,7 +15,7 @@ import onnx
 from onnx import NodeProto, helper, numpy_helper
 
 from fs6d_edge.core.arrays import Array
-from fs6d_edge.core.graphs import Form
+from fs6d_edge.core.graphs import Int8Form
 from fs6d_edge.core.notes import Ranges
 
 # The layers nearest each output stay in float: an outline is read to a fraction of a pixel.
@@ -26,7 +26,7 @@ _MIXES_VALUES = ("Add", "Concat")
 _LEAST_FP16_SCALE = float(np.finfo(np.float16).smallest_normal)
 
 
-def quantise(model: onnx.ModelProto, ranges: Ranges, form: Form) -> None:
+def quantise(model: onnx.ModelProto, ranges: Ranges, form: Int8Form) -> None:
     """Put Q/DQ nodes around the chosen convolutions of `model`."""
     graph = model.graph
     constants = {tensor.name: numpy_helper.to_array(tensor) for tensor in graph.initializer}
@@ -118,7 +118,7 @@ def _cpu_activations(nodes: list[NodeProto], ranges: Ranges) -> dict[str, Sequen
     return spans
 
 
-def _grid(span: Sequence[float], form: Form) -> tuple[Array, Array]:
+def _grid(span: Sequence[float], form: Int8Form) -> tuple[Array, Array]:
     """An activation's scale and zero point."""
     low = min(span[0], 0.0)
     high = max(span[1], 1e-6)
@@ -133,7 +133,7 @@ def _fp16_scale(greatest: Array) -> Array:
 
 
 def _dequantised_weights(
-    convolution: NodeProto, constants: dict[str, Array], span: Sequence[float], form: Form
+    convolution: NodeProto, constants: dict[str, Array], span: Sequence[float], form: Int8Form
 ) -> list[NodeProto]:
     """For each output channel. TensorRT takes no INT32 bias, and the CPU kernel no other."""
     weights = constants[convolution.input[1]].astype(np.float32)

@@ -11,7 +11,7 @@ from onnx.shape_inference import InferenceError
 
 from fs6d_edge.core.bundle import Bundle
 from fs6d_edge.core.errors import BundleError, brief
-from fs6d_edge.core.graphs import GRAPHS, Form, Precision
+from fs6d_edge.core.graphs import GRAPHS, Int8Form, Precision
 from fs6d_edge.export import gpu_rewrites
 from fs6d_edge.export.int8 import quantise
 from fs6d_edge.export.sharing import share_encoder, split_off
@@ -20,7 +20,7 @@ from fs6d_edge.runtime.backends.onnx_cpu import OnnxCpuBackend
 _ENCODING = ("translation", "retrieval")  # the graphs that start with the encoder
 
 
-def on_cpu(bundle: Bundle, precision: Precision, form: Form = "cpu") -> OnnxCpuBackend:
+def on_cpu(bundle: Bundle, precision: Precision, form: Int8Form = "cpu") -> OnnxCpuBackend:
     """A CPU backend that runs the graphs as `form`'s runtime would be given them."""
     graphs = graphs_at(bundle, precision, form, shared=form == "cpu")
     if precision == "int8" and form == "tensorrt":
@@ -30,7 +30,7 @@ def on_cpu(bundle: Bundle, precision: Precision, form: Form = "cpu") -> OnnxCpuB
 
 
 def graphs_at(
-    bundle: Bundle, precision: Precision, form: Form = "tensorrt", shared: bool = False
+    bundle: Bundle, precision: Precision, form: Int8Form = "tensorrt", shared: bool = False
 ) -> dict[str, bytes]:
     """Each graph by name, for `form`'s runtime. With `shared`, they are cut: see export.sharing."""
     derived: dict[str, bytes] = {}
@@ -65,7 +65,7 @@ def _stored_graphs(bundle: Bundle, shared: bool) -> Iterator[tuple[str, onnx.Mod
 
 
 def _convert(
-    model: onnx.ModelProto, bundle: Bundle, name: str, precision: Precision, form: Form
+    model: onnx.ModelProto, bundle: Bundle, name: str, precision: Precision, form: Int8Form
 ) -> None:
     # What INT8 leaves in floating point is fastest in FP16 on a GPU, and in FP32 on a CPU.
     int8_for_gpu = precision == "int8" and form == "tensorrt"

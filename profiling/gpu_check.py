@@ -17,7 +17,7 @@ from fs6d_edge.cli import common
 from fs6d_edge.core.bundle import Bundle
 from fs6d_edge.core.errors import BackendError, Fs6dError, InputError, brief
 from fs6d_edge.core.files import write_bytes
-from fs6d_edge.core.graphs import Form, Precision
+from fs6d_edge.core.graphs import Int8Form, Precision
 from fs6d_edge.core.onnx_runtime import load_onnxruntime
 from fs6d_edge.export.accuracy_check import require_accuracy
 from fs6d_edge.health import describe_machine, describe_versions
@@ -140,7 +140,7 @@ def _accurate(settings: list[Setting], bundle: Bundle, report: Report) -> Iterat
     """A precision that the bundle itself refuses says nothing about this machine."""
     for setting in settings:
         try:
-            form: Form = "cpu" if setting.backend == "cpu" else "tensorrt"
+            form: Int8Form = "cpu" if setting.backend == "cpu" else "tensorrt"
             require_accuracy(bundle, setting.precision, form)
         except BackendError as error:
             report.left_out.append(f"{setting}. {error}")

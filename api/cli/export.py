@@ -12,7 +12,7 @@ from fs6d_edge.cli import common
 from fs6d_edge.core.bundle import Bundle
 from fs6d_edge.core.errors import BackendError
 from fs6d_edge.core.files import write_together
-from fs6d_edge.core.graphs import GRAPHS, Form, Precision
+from fs6d_edge.core.graphs import GRAPHS, Int8Form, Precision
 from fs6d_edge.core.onnx_runtime import load_onnxruntime
 from fs6d_edge.export import host_guide
 from fs6d_edge.export.accuracy_check import require_accuracy
@@ -23,7 +23,7 @@ def export(
     bundle: common.BundleArgument,
     output: Annotated[Path, typer.Option("--output", "-o", help="The folder to write in.")],
     precision: Precision = "fp32",
-    target: Annotated[Form, typer.Option(help="Whose form of INT8 to write.")] = "tensorrt",
+    target: Annotated[Int8Form, typer.Option(help="Whose form of INT8 to write.")] = "tensorrt",
     overwrite: common.OverwriteOption = False,
 ) -> None:
     """Write the graphs, arrays, reference tensors and a guide, for another runtime."""
@@ -51,7 +51,7 @@ def export(
     common.print_table(("graph", "precision", "error against PyTorch, of its limit"), rows)
 
 
-def _parity(bundle: Bundle, precision: Precision, target: Form) -> dict[str, float] | None:
+def _parity(bundle: Bundle, precision: Precision, target: Int8Form) -> dict[str, float] | None:
     """None where ONNX Runtime cannot be loaded: the graphs are still of use to TensorRT."""
     from fs6d_edge.export.precision import on_cpu
 

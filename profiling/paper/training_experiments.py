@@ -21,7 +21,7 @@ _STANDARD = "standard_train_ids.txt"
 
 
 def real_frames(study: Study, count: int) -> Row:
-    """Confidence keeps its calibration from before, which only ranks a frame's poses here."""
+    """Confidence keeps its fit from before, which only ranks a frame's poses here."""
     bundle = study.rendered
     if count:
         subjects = subjects_of(bundle)

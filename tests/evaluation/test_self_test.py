@@ -66,12 +66,12 @@ def test_each_of_thirty_objects_is_drawn_as_often_as_one_alone(demo, monkeypatch
     assert set(drawn.values()) == {INSTANCES}
 
 
-def test_its_frames_share_no_pose_with_the_calibrations(demo):
+def test_its_frames_share_no_pose_with_those_that_confidence_is_fitted_to(demo):
     subjects = subjects_of(demo)
-    calibration = trial_frames.ordinary_frames(trial_frames.calibration_world(subjects, 8), 8)
+    fitting = trial_frames.ordinary_frames(trial_frames.fitting_world(subjects, 8), 8)
     distances = [
         {round(float(one.pose.distance), 6) for scene in scenes for one in scene.instances}
-        for scenes in (calibration, trial_frames.fresh_frames(subjects, 8))
+        for scenes in (fitting, trial_frames.fresh_frames(subjects, 8))
     ]
     assert all(distances)
     assert distances[0].isdisjoint(distances[1])
@@ -81,7 +81,7 @@ def test_hard_frames_go_past_the_range_and_show_impostors_only_of_printed_parts(
     (printed,) = subjects_of(demo)
     plain = replace(printed, mesh=printed.mesh.without_colours())
     for subject, count in ((printed, 12), (plain, 8)):
-        world = trial_frames.calibration_world([subject], 4)
+        world = trial_frames.fitting_world([subject], 4)
         scenes = list(trial_frames.hard_frames(world, 20))
         assert len(scenes) == count
         assert all(one.pose.distance > 12 for scene in scenes[4:8] for one in scene.instances)

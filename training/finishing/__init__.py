@@ -1,1 +1,1 @@
-"""From trained networks to a checked, calibrated and tested bundle."""
+"""From trained networks to a checked and tested bundle."""

@@ -1,4 +1,4 @@
-"""From trained networks to a finished bundle: graphs, codebook, checks and calibration."""
+"""From trained networks to a finished bundle: graphs, codebook, checks and confidence."""
 
 from typing import get_args
 
@@ -9,11 +9,11 @@ from fs6d_edge.codebooks.outlines import build_outlines
 from fs6d_edge.core.arrays import Array
 from fs6d_edge.core.bundle import Bundle
 from fs6d_edge.core.geometry import look_along
-from fs6d_edge.core.graphs import Form
+from fs6d_edge.core.graphs import Int8Form
 from fs6d_edge.core.tables import DetectedConfidence, Portraits, TrackedConfidence
 from fs6d_edge.evaluation.agreement import compare_precisions
 from fs6d_edge.evaluation.self_test import INSTANCES, SelfTest, run_self_test
-from fs6d_edge.evaluation.trial_frames import calibration_world, hard_frames, ordinary_frames
+from fs6d_edge.evaluation.trial_frames import fitting_world, hard_frames, ordinary_frames
 from fs6d_edge.evaluation.trials import run_tracking_trials, run_trials
 from fs6d_edge.export.onnx_export import export_network
 from fs6d_edge.export.precision import on_cpu
@@ -21,7 +21,7 @@ from fs6d_edge.export.reference import load_network
 from fs6d_edge.runtime.pipeline import Pipeline
 from fs6d_edge.synthesis.subject import Subject
 from fs6d_edge.synthesis.templates import TEMPLATE_DISTANCE, render_template
-from fs6d_edge.training.finishing.confidence_fit import calibrate
+from fs6d_edge.training.finishing.confidence_fit import fit_confidence
 from fs6d_edge.training.finishing.encoding import as_encoder
 from fs6d_edge.training.finishing.graph_checks import checked
 from fs6d_edge.training.job import Trained
@@ -59,22 +59,22 @@ def with_codebook(
 def finish(
     bundle: Bundle, photographs: Photographs | None = None, frames: int = TRIAL_FRAMES
 ) -> tuple[Bundle, SelfTest]:
-    """Check the graphs, calibrate on so many renders that training has not seen, and self-test."""
-    console.print("Checking the graphs against PyTorch, and calibrating confidence")
+    """Check the graphs, fit confidence on so many renders that training has not seen, and self-test."""
+    console.print("Checking the graphs against PyTorch, and fitting confidence")
     tune_process()
     subjects = subjects_of(bundle)
-    world = calibration_world(subjects, frames)
+    world = fitting_world(subjects, frames)
     bundle = checked(bundle, world, photographs)
     pipeline = Pipeline(bundle, on_cpu(bundle, "fp32"))
     ordinary = run_trials(pipeline, subjects, ordinary_frames(world, frames))
     detected = ordinary + run_trials(pipeline, subjects, hard_frames(world, frames))
     tracked = run_tracking_trials(pipeline, subjects, detected)
-    bundle = bundle.with_table(calibrate(detected, DetectedConfidence))
-    bundle = bundle.with_table(calibrate(tracked, TrackedConfidence))
+    bundle = bundle.with_table(fit_confidence(detected, DetectedConfidence))
+    bundle = bundle.with_table(fit_confidence(tracked, TrackedConfidence))
 
     few = ordinary[: round(frames * _INT8_SHARE)]
     int8_check = {}
-    for form in get_args(Form):
+    for form in get_args(Int8Form):
         quantised = Pipeline(bundle, on_cpu(bundle, "int8", form))
         again = run_trials(quantised, subjects, [trial.scene for trial in few])
         int8_check[form] = compare_precisions(few, again)

@@ -14,7 +14,7 @@ _ROUGH = 0.4
 _LEAST_EXAMPLES = 10
 
 
-def calibrate(trials: list[Trial], kind: type[SomeModel]) -> SomeModel:
+def fit_confidence(trials: list[Trial], kind: type[SomeModel]) -> SomeModel:
     attempts = [attempt for trial in trials for attempt in trial.attempts]
     add = np.array([attempt.errors.add for attempt in attempts])
     rough = add < _ROUGH
