@@ -7,6 +7,7 @@ import numpy as np
 
 from fs6d_edge.core.arrays import Array
 from fs6d_edge.core.geometry import sphere_views, unit
+from fs6d_edge.core.rigid import Rigid
 from fs6d_edge.core.tables import NORMAL_SCALE, OutlineTable
 from fs6d_edge.core.threads import in_threads
 from fs6d_edge.meshes.bank import fitted_camera, silhouette_rim
@@ -32,7 +33,7 @@ def build_outlines(subjects: list[Subject], views: int = VIEWS) -> OutlineTable:
 def _trace(rasteriser: Rasteriser, distance: float, R: Array) -> tuple[Array, Array]:
     K = fitted_camera(silhouette_rim(rasteriser, R, distance), _SIDE)
     t = np.array([0, 0, distance])
-    face, weights = rasteriser.visibility(R, t, K, _SIDE)
+    face, weights = rasteriser.visibility(Rigid.from_parts(R, t), K, _SIDE)
     mask = (face >= 0).view(np.uint8)
     loops = [c[:, 0] for c in cv2.findContours(mask, cv2.RETR_LIST, cv2.CHAIN_APPROX_NONE)[0]]
     if not loops:  # a sheet seen edge-on

@@ -15,6 +15,7 @@ from fs6d_edge.core.arrays import Array
 from fs6d_edge.core.geometry import dehomogenise
 from fs6d_edge.core.images import encode_image
 from fs6d_edge.core.parts import Mesh, Part
+from fs6d_edge.core.rigid import Rigid
 from fs6d_edge.evaluation.bop import PROVENANCE
 from fs6d_edge.labelling.labels import Labels
 from fs6d_edge.labelling.review import contact_sheet, thumbnail
@@ -42,7 +43,7 @@ def write_dataset(
             rgb = cv2.remap(rgb, *maps, cv2.INTER_CUBIC)
         scene = folder / "train" / f"{segment:06d}"
         unit = part.as_unit_pose(T)
-        mask, info = _silhouette(rasteriser, unit.rotation, unit.translation, camera.K, size)
+        mask, info = _silhouette(rasteriser, unit, camera.K, size)
         _write(scene / f"rgb/{number:06d}.jpg", encode_image(rgb, ".jpg"))
         for kind in ("mask", "mask_visib"):
             _write(
@@ -74,14 +75,14 @@ def write_dataset(
 
 
 def _silhouette(
-    rasteriser: Rasteriser, R: Array, t: Array, K: Array, size: tuple[int, int]
+    rasteriser: Rasteriser, pose: Rigid, K: Array, size: tuple[int, int]
 ) -> tuple[Array, dict[str, Any]]:
     """The mask, and BOP's facts about it. Nothing is known of what hides the part."""
-    pixels = dehomogenise(rasteriser.in_camera(K @ R, K @ t))
+    pixels = dehomogenise(rasteriser.homogeneous_pixels(pose, K))
     corner = np.floor(pixels.min(0)).astype(int) - 1
     side = min(int(np.ptp(pixels, axis=0).max()) + 4, 2 * max(size))
     window = K - np.outer([*corner, 0], [0, 0, 1])
-    whole = (rasteriser.visibility(R, t, window, side)[0] >= 0).astype(np.uint8) * np.uint8(255)
+    whole = (rasteriser.visibility(pose, window, side)[0] >= 0).astype(np.uint8) * np.uint8(255)
     mask = cv2.warpAffine(
         whole, np.column_stack([np.eye(2), corner]), size, flags=cv2.INTER_NEAREST
     )

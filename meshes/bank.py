@@ -7,6 +7,7 @@ import numpy as np
 from fs6d_edge.core.arrays import Array
 from fs6d_edge.core.geometry import dehomogenise, homogeneous, sphere_views
 from fs6d_edge.core.parts import Mesh
+from fs6d_edge.core.rigid import Rigid
 from fs6d_edge.core.threads import in_threads
 from fs6d_edge.meshes.rasteriser import Rasteriser
 
@@ -27,7 +28,9 @@ class Rendering:
 
 
 def silhouette_rim(rasteriser: Rasteriser, R: Array, distance: float) -> Array:
-    points = dehomogenise(rasteriser.in_camera(R, np.array([0, 0, distance])))
+    points = dehomogenise(
+        rasteriser.homogeneous_pixels(Rigid.from_parts(R, np.array([0, 0, distance])), np.eye(3))
+    )
     return homogeneous(points[(_COMPASS @ points.T).argmax(1)].astype(np.float64))
 
 
@@ -43,7 +46,11 @@ def render_view(rasteriser: Rasteriser, R: Array, distance: float, side: int = 1
     rim = silhouette_rim(rasteriser, R, distance)
     K = fitted_camera(rim, side)
     return Rendering(
-        rasteriser.gbuffer(R, np.array([0, 0, distance]), K, side), K, R, distance, rim
+        rasteriser.gbuffer(Rigid.from_parts(R, np.array([0, 0, distance])), K, side),
+        K,
+        R,
+        distance,
+        rim,
     )
 
 

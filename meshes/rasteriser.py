@@ -13,6 +13,7 @@ from numba import njit
 from fs6d_edge.core.arrays import Array
 from fs6d_edge.core.geometry import area_vectors, unit
 from fs6d_edge.core.parts import Mesh
+from fs6d_edge.core.rigid import Rigid
 
 ALBEDO, NORMAL, OPENNESS, XYZ, ALPHA, CHANNELS = 0, 3, 5, 6, 9, 10
 # Unit-frame coordinates lie within ±0.5, and are stored as (x + 0.5) * 255.
@@ -39,29 +40,31 @@ class Rasteriser:
         self.mesh = mesh
         self._normals = corner_normals(mesh)
 
-    def in_camera(self, R: Array, t: Array) -> Array:
-        return self.mesh.vertices @ R.T.astype(np.float32) + t.astype(np.float32)
+    def homogeneous_pixels(self, pose: Rigid, K: Array) -> Array:
+        """Each vertex as K @ (its place in the camera's frame), in float32."""
+        turn = (K @ pose.rotation).astype(np.float32)
+        return self.mesh.vertices @ turn.T + (K @ pose.translation).astype(np.float32)
 
-    def visibility(self, R: Array, t: Array, K: Array, side: int) -> tuple[Array, Array]:
+    def visibility(self, pose: Rigid, K: Array, side: int) -> tuple[Array, Array]:
         """For each pixel, the nearest face (-1 for none) and (w0, w1, depth) of the point on it.
 
         K takes camera rays to pixels. The whole mesh must be in front of the camera.
         """
-        return _visibility(self.in_camera(K @ R, K @ t), self.mesh.faces, side)
+        return _visibility(self.homogeneous_pixels(pose, K), self.mesh.faces, side)
 
     def surface_points(self, face: Array, weights: Array) -> Array:
         """Unit-frame points from samples of `visibility`."""
         a, b, c = np.moveaxis(self.mesh.vertices[self.mesh.faces[face]], -2, 0)
         return c + (a - c) * weights[..., :1] + (b - c) * weights[..., 1:2]
 
-    def gbuffer(self, R: Array, t: Array, K: Array, side: int) -> Array:
+    def gbuffer(self, pose: Rigid, K: Array, side: int) -> Array:
         """Rendered with four samples a pixel."""
         doubled = np.array([[2, 0, 0.5], [0, 2, 0.5], [0, 0, 1]]) @ K
-        face, weights = self.visibility(R, t, doubled, 2 * side)
+        face, weights = self.visibility(pose, doubled, 2 * side)
         m = self.mesh
         out, depth = _resolve(
             face, weights, m.faces, m.vertices, self._normals, m.colours, m.uv, m.face_texture,
-            m.textures, R.astype(np.float32),
+            m.textures, pose.rotation.astype(np.float32),
         )  # fmt: skip
         # Points deeper than their surroundings get less ambient light.
         covered, window = (out[..., ALPHA] > 0).astype(np.float32), (side // 5 | 1,) * 2

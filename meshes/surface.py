@@ -7,6 +7,7 @@ from scipy.spatial import KDTree
 from fs6d_edge.core.arrays import Array
 from fs6d_edge.core.geometry import area_vectors, rigid, sphere_views, transform, unit
 from fs6d_edge.core.parts import Mesh
+from fs6d_edge.core.rigid import Rigid
 from fs6d_edge.meshes.bank import fitted_camera, silhouette_rim
 from fs6d_edge.meshes.rasteriser import Rasteriser
 
@@ -100,9 +101,9 @@ def _is_drawn(mesh: Mesh) -> bool:
 
 def _seen_from(rasteriser: Rasteriser, R: Array) -> tuple[Array, Array, Array]:
     K, t = fitted_camera(silhouette_rim(rasteriser, R, _DISTANCE), _SIDE), np.eye(3)[2] * _DISTANCE
-    face, weights = rasteriser.visibility(R, t, K, _SIDE)
+    face, weights = rasteriser.visibility(Rigid.from_parts(R, t), K, _SIDE)
     hit, mesh = face >= 0, rasteriser.mesh
     normals = unit(area_vectors(mesh.vertices[mesh.faces[face[hit]]]))
-    colours = rasteriser.gbuffer(R, t, K, _SIDE)[hit][:, :3].astype(np.int16)
+    colours = rasteriser.gbuffer(Rigid.from_parts(R, t), K, _SIDE)[hit][:, :3].astype(np.int16)
     points = rasteriser.surface_points(face[hit], weights[hit])
     return points.astype(float), normals, colours

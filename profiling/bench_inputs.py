@@ -12,6 +12,7 @@ from fs6d_edge.core.arrays import Array
 from fs6d_edge.core.bundle import Bundle
 from fs6d_edge.core.geometry import look_along, roll
 from fs6d_edge.core.images import write_image
+from fs6d_edge.core.rigid import Rigid
 from fs6d_edge.meshes.rasteriser import ALPHA, Rasteriser
 from fs6d_edge.model import DEMO_BUNDLE
 from fs6d_edge.profiling import workloads
@@ -67,7 +68,7 @@ def _write_film(folder: Path, camera: Camera, count: int) -> None:
     for n in range(count):
         R = _orbit(2 * np.pi * n / count)
         gbuffer = rasteriser.gbuffer(
-            R, (t - 0.03 * R[:, 2]) / demo.parts[0].diameter_m, camera.K, 640
+            Rigid.from_parts(R, (t - 0.03 * R[:, 2]) / demo.parts[0].diameter_m), camera.K, 640
         )[:480]
         picture = np.where(
             gbuffer[..., ALPHA, None] > 127, shade_plainly(gbuffer), _board(camera, R, t)

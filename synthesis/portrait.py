@@ -6,6 +6,7 @@ import numpy as np
 from fs6d_edge.core.arrays import Array
 from fs6d_edge.core.geometry import dehomogenise, unit
 from fs6d_edge.core.parts import Mesh, Part
+from fs6d_edge.core.rigid import Rigid
 from fs6d_edge.meshes.rasteriser import Rasteriser
 from fs6d_edge.synthesis.templates import shade_plainly
 
@@ -29,12 +30,16 @@ def portrait(part: Part, mesh: Mesh) -> Array:
 def _view(rasteriser: Rasteriser, eye: Array, axes: Array) -> Array:
     right = unit(np.cross([0, 0, 1], eye))
     R, t = np.stack([right, np.cross(right, eye), -eye]), np.array([0, 0, _DISTANCE])
-    rays = dehomogenise(np.concatenate([axes @ R.T + t, rasteriser.in_camera(R, t)]))
+    rays = dehomogenise(
+        np.concatenate(
+            [axes @ R.T + t, rasteriser.homogeneous_pixels(Rigid.from_parts(R, t), np.eye(3))]
+        )
+    )
     low, high = rays.min(0), rays.max(0)
     focal = 0.78 * _SIDE / (high - low).max()
     centre = _SIDE / 2 + np.array([0, 10]) - focal * (low + high) / 2
     K = np.array([[focal, 0, centre[0]], [0, focal, centre[1]], [0, 0, 1]])
-    image = shade_plainly(rasteriser.gbuffer(R, t, K, _SIDE))
+    image = shade_plainly(rasteriser.gbuffer(Rigid.from_parts(R, t), K, _SIDE))
     *tips, origin = (tuple(p) for p in (rays[:4] * focal + centre).round().astype(int).tolist())
     for tip, name, colour in zip(tips, "xyz", _COLOURS, strict=True):
         cv2.arrowedLine(image, origin, tip, colour, 2, cv2.LINE_AA, tipLength=0.08)

@@ -9,6 +9,7 @@ from fs6d_edge.core.arrays import Array
 from fs6d_edge.core.crop import CROP_SIDE, TEMPLATE_GREY, CropCamera
 from fs6d_edge.core.geometry import sphere_views
 from fs6d_edge.core.parts import Mesh
+from fs6d_edge.core.rigid import Rigid
 from fs6d_edge.meshes.bank import silhouette_rim
 from fs6d_edge.meshes.rasteriser import ALPHA, NORMAL, Rasteriser
 
@@ -38,7 +39,9 @@ def render_template(mesh: Mesh, R: Array) -> Array:
 
 def _render(rasteriser: Rasteriser, R: Array, distance: float) -> tuple[Array, CropCamera]:
     camera = CropCamera.from_silhouette(silhouette_rim(rasteriser, R, distance))
-    return rasteriser.gbuffer(R, np.array([0, 0, distance]), camera.as_matrix(), CROP_SIDE), camera
+    return rasteriser.gbuffer(
+        Rigid.from_parts(R, np.array([0, 0, distance])), camera.as_matrix(), CROP_SIDE
+    ), camera
 
 
 def shade_plainly(gbuffer: Array) -> Array:

@@ -56,7 +56,8 @@ def test_the_outline_corrects_the_scale_of_an_xyz_map(demo, rng):
     rasteriser, R, t = Rasteriser(demo.mesh(0)), random_rotation(rng), np.array([0, 0, 5.0])
     view = CropCamera.from_silhouette(silhouette_rim(rasteriser, R, 5))
     small, large = (
-        rasteriser.gbuffer(R, t, view.as_matrix(side), side) / 255 for side in (64, 128)
+        rasteriser.gbuffer(Rigid.from_parts(R, t), view.as_matrix(side), side) / 255
+        for side in (64, 128)
     )
     maps = np.zeros((1, 7, 64, 64), np.float32)
     maps[0, :3] = (small[..., XYZ : XYZ + 3].transpose(2, 0, 1) - 0.5) * 0.96

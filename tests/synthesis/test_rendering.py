@@ -18,7 +18,7 @@ def test_the_rasteriser_agrees_with_pyrender(opengl, demo):
         R, t = random_rotation(rng), np.array([-0.1, 0.05, 4])
         pose = demo.parts[0].from_unit_pose(Rigid.from_parts(R, t))
         theirs, cover = renderer.render(pose.as_matrix(), np.zeros((128, 128, 3)))
-        ours = Rasteriser(demo.mesh(0)).gbuffer(R, t, K, 128)
+        ours = Rasteriser(demo.mesh(0)).gbuffer(Rigid.from_parts(R, t), K, 128)
         assert np.abs(ours[..., ALPHA] / 255 - cover).sum() < 0.015 * cover.sum()
         assert np.abs(ours[..., :3] - theirs.astype(int))[cover == 1].mean() < 8
 

@@ -9,6 +9,7 @@ import warp as wp
 
 from fs6d_edge.core.crop import TYPICAL_DEPTH, CropCamera, pixel_centres
 from fs6d_edge.core.geometry import dehomogenise
+from fs6d_edge.core.rigid import Rigid
 from fs6d_edge.meshes.rasteriser import ALPHA, Rasteriser
 from fs6d_edge.synthesis.tracing import (
     chance,
@@ -86,7 +87,7 @@ def test_a_tiles_silhouette_is_the_rasterisers(stock):
         part, R, t, visible = record["sighting"]
         if visible:
             K = CropCamera(np.eye(3), record["focal_px"] * 2 / TILE_SIDE).as_matrix(TILE_SIDE)
-            theirs = rasteriser.gbuffer(R, t, K, TILE_SIDE)[..., ALPHA] / 255
+            theirs = rasteriser.gbuffer(Rigid.from_parts(R, t), K, TILE_SIDE)[..., ALPHA] / 255
             distance = (labels[..., 3] / 255 - 0.5) * 2 * outlines.REACH_PX
             ours = np.clip(distance + 0.5, 0, 1)
             assert part == 0 and ours.sum() == pytest.approx(theirs.sum(), rel=0.005)

@@ -11,6 +11,7 @@ from fs6d_edge.core.crop import PADDING, CropCamera
 from fs6d_edge.core.detection_frame import DetectorScale, shrink
 from fs6d_edge.core.errors import InputError
 from fs6d_edge.core.geometry import dehomogenise, look_along
+from fs6d_edge.core.rigid import Rigid
 from fs6d_edge.meshes.bank import silhouette_rim
 from fs6d_edge.meshes.rasteriser import Rasteriser
 from fs6d_edge.synthesis.subject import Subject
@@ -151,7 +152,9 @@ class Photographs:
         pixels = cv2.warpPerspective(opaque, to_tile, (TILE_SIDE, TILE_SIDE))
         R = turn @ instance.R
         t = turn @ instance.t
-        gbuffer = self._rasterisers[instance.part].gbuffer(R, t, tile_K, TILE_SIDE)
+        gbuffer = self._rasterisers[instance.part].gbuffer(
+            Rigid.from_parts(R, t), tile_K, TILE_SIDE
+        )
         turned = Instance(instance.part, R, t, instance.visible, instance.rim @ turn.T)
         return Cutout(turned, focal_px, pixels, gbuffer, on_board)
 
