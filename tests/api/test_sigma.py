@@ -6,7 +6,7 @@ import pytest
 from fs6d_edge import DEMO_BUNDLE, PoseEstimator
 from fs6d_edge.core.notes import SigmaGains
 from fs6d_edge.training.photographs.shots import read_shots
-from fs6d_edge.training.photographs.sigma_fit import _errors_in_sigmas, with_fitted_sigma
+from fs6d_edge.training.photographs.sigma_fit import errors_in_sigmas, with_fitted_sigma
 
 
 def centre_of(pose, part):
@@ -39,5 +39,5 @@ def test_sigma_is_fitted_to_photographs_from_too_small_or_too_large(demo, demo_d
         fitted = with_fitted_sigma(
             demo.with_notes(sigma_gains=(SigmaGains(gain, gain, gain),)), shots
         )
-        covered = np.less(_errors_in_sigmas(fitted, shots[:20])[0], 1).mean(0)
+        covered = np.less(errors_in_sigmas(fitted, shots[:20])[0], 1).mean(0)
         assert covered[1] == pytest.approx(0.68, abs=0.25)

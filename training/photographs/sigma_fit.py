@@ -25,22 +25,22 @@ _LEAST_GAIN = 0.3
 
 def with_fitted_sigma(bundle: Bundle, shots: list[Shot]) -> Bundle:
     """Each object in `shots` gets a gain on each axis, so that sigma covers 68% of its errors."""
-    ratios = _errors_in_sigmas(bundle, shots)
+    unscaled = bundle.with_notes(sigma_gains=(SigmaGains(),) * len(bundle.parts))
+    ratios = errors_in_sigmas(unscaled, shots)
     gains = [
-        SigmaGains(*(_gain(ratios.get(index, [])) * old).tolist())
+        _gains(ratios[index]) if index in ratios else old
         for index, old in enumerate(bundle.notes.sigma_gains)
     ]
     return bundle.with_notes(sigma_gains=tuple(gains))
 
 
-def _gain(ratios: list[Array]) -> Array:
-    if not ratios:
-        return np.ones(3)
+def _gains(ratios: list[Array]) -> SigmaGains:
     measured = np.maximum(np.percentile(ratios, _COVERED_PERCENT, axis=0), _LEAST_GAIN)
-    return measured ** (len(ratios) / (len(ratios) + _PRIOR_POSES))
+    trust = len(ratios) / (len(ratios) + _PRIOR_POSES)
+    return SigmaGains(*(measured**trust).tolist())
 
 
-def _errors_in_sigmas(bundle: Bundle, shots: list[Shot]) -> dict[int, list[Array]]:
+def errors_in_sigmas(bundle: Bundle, shots: list[Shot]) -> dict[int, list[Array]]:
     """For each object, the sideways, depth and angle errors of its reported poses."""
     pipeline = Pipeline(bundle, on_cpu(bundle, "fp32"))
     models = [_metric_model(subject) for subject in subjects_of(bundle)]
