@@ -1,3 +1,4 @@
+import logging
 import os
 import subprocess
 import sys
@@ -8,6 +9,7 @@ import pytest
 
 from fs6d_edge import DEMO_BUNDLE, Camera, PoseEstimator
 from fs6d_edge.cameras.sources import open_source
+from fs6d_edge.cli.main import main
 from fs6d_edge.core.bundle import Bundle
 
 DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
@@ -17,7 +19,9 @@ os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 
 
 @pytest.fixture(scope="session", autouse=True)
-def own_cache(tmp_path_factory):
+def own_cache(tmp_path_factory, pytestconfig):
+    # Compiled kernels are keyed by their source, so they are kept from one run to the next.
+    os.environ["WARP_CACHE_PATH"] = str(pytestconfig.cache.mkdir("warp"))
     os.environ["XDG_CACHE_HOME"] = str(tmp_path_factory.mktemp("cache"))
 
 
@@ -104,12 +108,29 @@ def cli(tmp_path):
 
     def run(*arguments, status=0, prelude=""):
         program = f"{prelude}\nfrom fs6d_edge.cli.main import main; main()"
-        done = subprocess.run(
-            [sys.executable, "-c", program, *map(str, arguments)],
-            capture_output=True, text=True, cwd=tmp_path, timeout=600,
-        )  # fmt: skip
+        command = [sys.executable, "-c", program, *map(str, arguments)]
+        done = subprocess.run(command, capture_output=True, text=True, cwd=tmp_path, timeout=600)
         assert done.returncode == status, done.stderr
         assert "Traceback" not in done.stderr
+        return done
+
+    return run
+
+
+@pytest.fixture
+def cli_here(tmp_path, monkeypatch, capfd):
+    """As `cli`, but in this process, which saves importing PyTorch and the renderers anew."""
+
+    def run(*arguments, status=0):
+        command = ["fs6d-edge", *map(str, arguments)]
+        capfd.readouterr()
+        with monkeypatch.context() as patch, pytest.raises(SystemExit) as ended:
+            patch.chdir(tmp_path)
+            patch.setattr(sys, "argv", command)
+            patch.setattr(logging.getLogger("fs6d_edge"), "handlers", [])
+            main()
+        done = subprocess.CompletedProcess(command, ended.value.code or 0, *capfd.readouterr())
+        assert done.returncode == status, done.stderr
         return done
 
     return run
