@@ -44,6 +44,20 @@ def demo():
 
 
 @pytest.fixture(scope="session")
+def released_bundle(tmp_path_factory):
+    """The path of the demo bundle that version 0.1 shipped, which is of format 1."""
+    commit = "7beda3a"
+    command = ["git", "show", f"{commit}:api/demo/demo.fs6d"]
+    try:
+        shown = subprocess.run(command, cwd=Path(__file__).parent, capture_output=True, check=True)
+    except (OSError, subprocess.CalledProcessError):
+        pytest.skip(f"needs git, and commit {commit} in the history")
+    path = tmp_path_factory.mktemp("released") / "demo.fs6d"
+    path.write_bytes(shown.stdout)
+    return path
+
+
+@pytest.fixture(scope="session")
 def camera():
     return Camera.load(DEMO_BUNDLE.with_name("camera.yaml"))
 
