@@ -26,7 +26,7 @@ class LensFit:
 
 
 @dataclass
-class Views:
+class BoardViews:
     size: Size
     seen: list[Corners] = field(default_factory=list)
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from fs6d_edge.cameras.board import Corners, find_corners
 from fs6d_edge.cameras.camera import Camera
-from fs6d_edge.cameras.lens_fit import Views
+from fs6d_edge.cameras.lens_fit import BoardViews
 from fs6d_edge.cameras.sources.base import Size, Source
 from fs6d_edge.core.arrays import Array
 from fs6d_edge.core.errors import InputError
@@ -87,7 +87,7 @@ def _sharpness(rgb: Array, corners: Corners) -> float:
 
 
 def _calibrated(seen: list[Corners], size: Size) -> Camera:
-    views = Views(size)
+    views = BoardViews(size)
     for corners in seen:
         views.offer(corners)
     try:

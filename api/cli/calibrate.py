@@ -11,7 +11,7 @@ import typer
 from fs6d_edge.cameras.board import SQUARE_MM, Corners, find_corners
 from fs6d_edge.cameras.board_page import board_pdf
 from fs6d_edge.cameras.camera_store import stored_path
-from fs6d_edge.cameras.lens_fit import LEAST_VIEWS, Views, shift
+from fs6d_edge.cameras.lens_fit import LEAST_VIEWS, BoardViews, shift
 from fs6d_edge.cameras.sources import open_source
 from fs6d_edge.cameras.sources.base import Mode, Source
 from fs6d_edge.cli import common
@@ -90,9 +90,9 @@ def calibrate(
         common.say(f"Wrote {path}")
 
 
-def _gather(source: Source, sinks: list[Sink]) -> Views:
+def _gather(source: Source, sinks: list[Sink]) -> BoardViews:
     """Every view of a file or, live, until there are enough."""
-    views = Views((0, 0))
+    views = BoardViews((0, 0))
     for views, corners in _sightings(source, sinks):
         if not views.offer(corners) or not source.live:
             continue
@@ -112,11 +112,11 @@ def _gather(source: Source, sinks: list[Sink]) -> Views:
     return views
 
 
-def _sightings(source: Source, sinks: list[Sink]) -> Iterator[tuple[Views, Corners]]:
+def _sightings(source: Source, sinks: list[Sink]) -> Iterator[tuple[BoardViews, Corners]]:
     views, last = None, None
     for frame in source.pictures():
         size = frame.rgb.shape[1], frame.rgb.shape[0]
-        views = views or Views(size)
+        views = views or BoardViews(size)
         if size != views.size:
             raise InputError(
                 f"Frame {frame.index} of {source.name} is {size[0]}×{size[1]} and the first is "
