@@ -25,14 +25,21 @@ _POSE_PACE = 0.4
 
 
 def finetune(
-    bundle: Bundle, shots: list[Shot], minutes: float, folder: Path, backgrounds: Path | None = None
+    bundle: Bundle,
+    shots: list[Shot],
+    minutes: float,
+    folder: Path,
+    backgrounds: Path | None,
+    trial_frames: int,
 ) -> tuple[Bundle, SelfTest] | None:
     """The finished bundle and its self-test or, under torchrun, None in all but one process."""
     subjects = subjects_of(bundle)
     photographs = Photographs(shots, subjects, bundle.detector_scale)
     stock = training_stock(subjects, minutes, backgrounds)
     networks = train_on_photographs(bundle, stock, photographs, minutes, folder)
-    return finish(with_networks(bundle, networks), photographs) if ranks.is_leader() else None
+    if not ranks.is_leader():
+        return None
+    return finish(with_networks(bundle, networks), photographs, trial_frames)
 
 
 def train_on_photographs(

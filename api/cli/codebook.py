@@ -6,7 +6,9 @@ from typing import Annotated
 import typer
 
 from fs6d_edge.cli import common
+from fs6d_edge.cli.delivery import TrialFramesOption, deliver
 from fs6d_edge.core.bundle import Bundle
+from fs6d_edge.training.options import TRIAL_FRAMES, check_trial_frames
 
 
 def codebook(
@@ -19,17 +21,18 @@ def codebook(
         Path | None, typer.Option("--output", "-o", help="[default: rewrite BUNDLE]")
     ] = None,
     overwrite: common.OverwriteOption = False,
+    trial_frames: TrialFramesOption = TRIAL_FRAMES,
 ) -> None:
     """Show a bundle's codebooks or, with --views, --dims or -o, rebuild them."""
     loaded = Bundle.load(bundle)
     if (views, dims, output) != (None, None, None):
         common.refuse_existing(overwrite, output)
-        from fs6d_edge.cli.delivery import deliver
+        check_trial_frames(trial_frames)
         from fs6d_edge.training.finishing.assembly import finish, with_codebook
 
         _, old_views, old_dims = loaded.codebook.codes.shape
         sizes = old_views if views is None else views, old_dims if dims is None else dims
-        loaded, test = finish(with_codebook(loaded, *sizes))
+        loaded, test = finish(with_codebook(loaded, *sizes), None, trial_frames)
         deliver(loaded, test, output or bundle, remedy="Give more --views or --dims.")
     objects, count, width = loaded.codebook.codes.shape
     megabytes = loaded.codebook.bytes / objects / 1e6

@@ -6,8 +6,10 @@ from typing import Annotated
 import typer
 
 from fs6d_edge.cli import common
+from fs6d_edge.cli.delivery import TrialFramesOption, deliver
 from fs6d_edge.core.bundle import Bundle
 from fs6d_edge.core.errors import TrainingError
+from fs6d_edge.training.options import TRIAL_FRAMES, check_trial_frames
 
 _REMEDY = "The checkpoints are kept: check the labels, or run again with more --minutes."
 
@@ -35,9 +37,11 @@ def finetune(
     ] = None,
     backgrounds: common.BackgroundsOption = None,
     overwrite: common.OverwriteOption = False,
+    trial_frames: TrialFramesOption = TRIAL_FRAMES,
 ) -> None:
     """Adapt a bundle to photographs. Run the same command again to resume after a kill."""
     common.refuse_existing(overwrite, output)
+    check_trial_frames(trial_frames)
     start = Bundle.load(bundle)
     from fs6d_edge.training.photographs.shots import hold_out, limit, read_shots, require_own_parts
 
@@ -46,7 +50,6 @@ def finetune(
     train, held = hold_out(labelled, holdout)
     train = limit(train, shots)
 
-    from fs6d_edge.cli.delivery import deliver
     from fs6d_edge.training import finetuning, job
     from fs6d_edge.training.photographs import held_out
     from fs6d_edge.training.photographs.sigma_fit import with_fitted_sigma
@@ -54,11 +57,13 @@ def finetune(
     minutes = job.budget(minutes, on_cpu=20, on_gpu=5)
     common.say(f"{len(train)} real frames to train on, and {len(held)} held out")
     with job.checkpoints(output, [start], backgrounds, train) as folder:
-        result = finetuning.finetune(start, train, minutes, folder, backgrounds)
+        result = finetuning.finetune(start, train, minutes, folder, backgrounds, trial_frames)
         if result is None:
             return
         tuned, test = result
-        if harm := held_out.spoilt(start, test, set().union(*(shot.objects for shot in train))):
+        if harm := held_out.spoilt(
+            start, test, set().union(*(shot.objects for shot in train)), trial_frames
+        ):
             raise TrainingError(f"No bundle was written, because {harm}. {_REMEDY}")
         tests, which = (held, "held-out") if held else (limit(train, 100), "training")
         before, after = (held_out.score_shots(one, tests) for one in (start, tuned))

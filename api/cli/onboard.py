@@ -6,8 +6,10 @@ from typing import Annotated
 import typer
 
 from fs6d_edge.cli import common
+from fs6d_edge.cli.delivery import TrialFramesOption, deliver
 from fs6d_edge.core.bundle import Bundle
 from fs6d_edge.core.errors import InputError
+from fs6d_edge.training.options import TRIAL_FRAMES, check_trial_frames
 
 
 def onboard(
@@ -34,6 +36,7 @@ def onboard(
     ] = False,
     backgrounds: common.BackgroundsOption = None,
     overwrite: common.OverwriteOption = False,
+    trial_frames: TrialFramesOption = TRIAL_FRAMES,
 ) -> None:
     """Train a bundle from meshes. Run the same command again to resume after a kill."""
     if further and any((meshes, units, colour, distance, up, symmetry, add_to, imagenet)):
@@ -44,6 +47,7 @@ def onboard(
     if not further and not meshes:
         raise InputError("There is nothing to train. Name a mesh, or give --continue BUNDLE.")
     common.refuse_existing(overwrite, output)
+    check_trial_frames(trial_frames)
     source = further or add_to
     earlier = Bundle.load(source) if source else None
     if earlier and size not in (None, earlier.notes.size):
@@ -64,7 +68,6 @@ def onboard(
     for subject in new or old:
         common.say(subject.describe())
 
-    from fs6d_edge.cli.delivery import deliver
     from fs6d_edge.export.reference import size_of
     from fs6d_edge.training import job
     from fs6d_edge.training.finishing import assembly
@@ -87,4 +90,7 @@ def onboard(
         stock = job.training_stock(subjects, minutes, backgrounds)
         networks = train_on_renders(start, stock, bundle.detector_scale, minutes, folder)
         if ranks.is_leader():
-            deliver(*assembly.finish(assembly.with_networks(bundle, networks)), output)
+            deliver(
+                *assembly.finish(assembly.with_networks(bundle, networks), None, trial_frames),
+                output,
+            )

@@ -8,7 +8,6 @@ from fs6d_edge.codebooks.codebook import compress
 from fs6d_edge.core.bundle import Bundle
 from fs6d_edge.core.graphs import GRAPHS
 from fs6d_edge.synthesis.templates import render_templates
-from tests.helpers import FEW_TRIALS
 
 
 def test_pca_keeps_what_has_few_dimensions():
@@ -47,7 +46,8 @@ def test_rebuilding_keeps_the_graphs_the_poses_and_ranges_from_photographs(
         32,
         "-o",
         "small.fs6d",
-        prelude=FEW_TRIALS,
+        "--trial-frames",
+        60,
     )
     assert done.stdout.splitlines()[-1].split()[:3] == ["demo", "500", "32"]
     small = Bundle.load(tmp_path / "small.fs6d")

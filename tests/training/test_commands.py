@@ -9,7 +9,6 @@ import trimesh
 from fs6d_edge import DEMO_BUNDLE, PoseEstimator
 from fs6d_edge.core.bundle import Bundle
 from fs6d_edge.core.images import read_image, write_image
-from tests.helpers import FEW_TRIALS
 from tests.rendering.clip import true_pose
 
 OFFLINE = (
@@ -37,8 +36,10 @@ def test_a_bundle_that_did_not_learn_is_not_written_and_its_checkpoints_stay(cli
         0.6,
         "--up",
         "z",
+        "--trial-frames",
+        60,
         status=1,
-        prelude=FEW_TRIALS + OFFLINE,
+        prelude=OFFLINE,
     )
 
     assert "obj_000007: 30.0 × 50.0 × 90.0 mm" in done.stderr
@@ -65,7 +66,7 @@ def test_a_format_1_bundle_is_trained_further_and_still_finds_its_object(
     cli, tmp_path, demo, camera, clip
 ):
     arguments = ("--continue", demo.source, "--minutes", 0.05, "-o", "more.fs6d")
-    cli("onboard", *arguments, prelude=FEW_TRIALS + OFFLINE)
+    cli("onboard", *arguments, "--trial-frames", 60, prelude=OFFLINE)
     more = Bundle.load(tmp_path / "more.fs6d")
     assert more.notes.size == demo.notes.size and more.graph("detector") != demo.graph("detector")
     assert len(more.notes.training) == 2 * len(demo.notes.training)

@@ -27,10 +27,10 @@ from fs6d_edge.training.finishing.graph_checks import checked
 from fs6d_edge.training.job import Trained
 from fs6d_edge.training.loop.hardware import tune_process
 from fs6d_edge.training.loop.train import console
+from fs6d_edge.training.options import TRIAL_FRAMES
 from fs6d_edge.training.photographs.pool import Photographs
 from fs6d_edge.training.preparing.subjects import subjects_of
 
-TRIAL_FRAMES = 400
 _INT8_SHARE = 0.2
 
 
@@ -57,22 +57,22 @@ def with_codebook(
 
 
 def finish(
-    bundle: Bundle, photographs: Photographs | None = None, frames: int = TRIAL_FRAMES
+    bundle: Bundle, photographs: Photographs | None = None, trial_frames: int = TRIAL_FRAMES
 ) -> tuple[Bundle, SelfTest]:
-    """Check the graphs, fit confidence on so many renders that training has not seen, and self-test."""
+    """Check the graphs, fit confidence to renders that training has not seen, and self-test."""
     console.print("Checking the graphs against PyTorch, and fitting confidence")
     tune_process()
     subjects = subjects_of(bundle)
-    world = fitting_world(subjects, frames)
+    world = fitting_world(subjects, trial_frames)
     bundle = checked(bundle, world, photographs)
     pipeline = Pipeline(bundle, on_cpu(bundle, "fp32"))
-    ordinary = run_trials(pipeline, subjects, ordinary_frames(world, frames))
-    detected = ordinary + run_trials(pipeline, subjects, hard_frames(world, frames))
+    ordinary = run_trials(pipeline, subjects, ordinary_frames(world, trial_frames))
+    detected = ordinary + run_trials(pipeline, subjects, hard_frames(world, trial_frames))
     tracked = run_tracking_trials(pipeline, subjects, detected)
     bundle = bundle.with_table(fit_confidence(detected, DetectedConfidence))
     bundle = bundle.with_table(fit_confidence(tracked, TrackedConfidence))
 
-    few = ordinary[: round(frames * _INT8_SHARE)]
+    few = ordinary[: round(trial_frames * _INT8_SHARE)]
     int8_check = {}
     for form in get_args(Int8Form):
         quantised = Pipeline(bundle, on_cpu(bundle, "int8", form))
@@ -80,8 +80,13 @@ def finish(
         int8_check[form] = compare_precisions(few, again)
 
     console.print("Testing on fresh renders")
-    test = run_self_test(pipeline, subjects, INSTANCES * frames // TRIAL_FRAMES)
+    test = self_test(pipeline, subjects, trial_frames)
     return bundle.with_notes(self_test=test.record, int8_check=int8_check), test
+
+
+def self_test(pipeline: Pipeline, subjects: list[Subject], trial_frames: int) -> SelfTest:
+    """The self-test that goes with so many trial frames. Its own frames are always the same."""
+    return run_self_test(pipeline, subjects, INSTANCES * trial_frames // TRIAL_FRAMES)
 
 
 def _portrait(subject: Subject) -> Array:

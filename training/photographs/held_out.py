@@ -9,9 +9,11 @@ from fs6d_edge.core.bundle import Bundle
 from fs6d_edge.core.errors import BundleError
 from fs6d_edge.evaluation import scoring
 from fs6d_edge.evaluation.predict import predict
-from fs6d_edge.evaluation.self_test import SelfTest, run_self_test
+from fs6d_edge.evaluation.self_test import SelfTest
 from fs6d_edge.export.precision import on_cpu
 from fs6d_edge.runtime.pipeline import Pipeline
+from fs6d_edge.training.finishing.assembly import self_test
+from fs6d_edge.training.options import TRIAL_FRAMES
 from fs6d_edge.training.photographs.shots import Shot
 from fs6d_edge.training.preparing.subjects import subjects_of
 
@@ -55,13 +57,15 @@ def score_file(path: Path, like: Bundle, shots: list[Shot]) -> Score | None:
     return score_shots(bundle, shots) if same else None
 
 
-def spoilt(before: Bundle, after: SelfTest, tuned: set[int]) -> str | None:
+def spoilt(
+    before: Bundle, after: SelfTest, tuned: set[int], trial_frames: int = TRIAL_FRAMES
+) -> str | None:
     """Says so if the objects that had no photographs do much worse on the self-test's frames."""
     others = [part.name for index, part in enumerate(before.parts) if index not in tuned]
     if not others:
         return None
     pipeline = Pipeline(before, on_cpu(before, "fp32"))
-    earlier = run_self_test(pipeline, subjects_of(before))
+    earlier = self_test(pipeline, subjects_of(before), trial_frames)
     old = np.mean([earlier.record.share_right(name) for name in others])
     new = np.mean([after.record.share_right(name) for name in others])
     fallen = f"the other parts' self-test fell from {old:.0%} to {new:.0%}"
