@@ -15,6 +15,7 @@ from fs6d_edge.core.geometry import dehomogenise, homogeneous, look_along
 
 CROP_SIDE = 128
 MAP_SIDE = 64
+# A crop's side, over the longer side of the box that it frames.
 PADDING = 1.3
 # The backdrop of templates. Dark grey keeps the edges of black and of white parts.
 TEMPLATE_GREY = 50
@@ -22,6 +23,8 @@ TEMPLATE_GREY = 50
 OUTLINE_REACH_PX = 6.0
 # Depth over focal length of a typical object, in diameters: centres the regressed value on zero.
 TYPICAL_DEPTH = 0.55
+# Keeps the focal length finite for a silhouette that is one point.
+_LEAST_BOX_SIDE = 1e-6
 
 
 @cache
@@ -33,17 +36,21 @@ def pixel_centres(side: int) -> Array:
 
 @dataclass(frozen=True)
 class CropCamera:
+    """The real camera, turned towards an object and zoomed in on it."""
+
     R_crop_camera: Array
     focal: float
 
     @classmethod
     def from_silhouette(cls, rays: Array) -> "CropCamera":
         """Frame the box of (n, 3) rays, given in the real camera's frame."""
-        R = look_along(rays.mean(0))
-        points = dehomogenise(rays @ R.T)
-        low, high = points.min(0), points.max(0)
-        size = max(float((high - low).max()), 1e-6)
-        return cls(look_along(homogeneous((low + high) / 2)) @ R, 2 / (PADDING * size))
+        rough_aim = look_along(rays.mean(0))
+        points = dehomogenise(rays @ rough_aim.T)
+        low = points.min(0)
+        high = points.max(0)
+        centring = look_along(homogeneous((low + high) / 2))
+        box_side = max(float((high - low).max()), _LEAST_BOX_SIDE)
+        return cls(centring @ rough_aim, 2 / (PADDING * box_side))
 
     def moved(self, shift: Array, zoom: float) -> "CropCamera":
         """Aimed at crop coordinates `shift`, and magnified."""
@@ -52,20 +59,27 @@ class CropCamera:
 
     def offset(self, other: "CropCamera") -> float:
         """How far the other's framing is from this one's, as a share of the crop's side."""
-        shift = math.hypot(*self.R_crop_camera[:2] @ other.R_crop_camera[2]) * self.focal / 2
-        return max(shift, abs(math.log(other.focal / self.focal)))
+        other_axis = other.R_crop_camera[2]
+        x, y = self.R_crop_camera[:2] @ other_axis
+        shift = math.hypot(x, y) * self.focal / 2
+        zoom = abs(math.log(other.focal / self.focal))
+        return max(shift, zoom)
 
     def as_matrix(self, side: int = CROP_SIDE) -> Array:
         """3x3, from rays in the real camera's frame to the crop's pixels."""
-        focal, centre = self.focal * side / 2, (side - 1) / 2
-        return np.array([[focal, 0, centre], [0, focal, centre], [0, 0, 1]]) @ self.R_crop_camera
+        focal_px = self.focal * side / 2
+        centre = (side - 1) / 2
+        K = np.array([[focal_px, 0, centre], [0, focal_px, centre], [0, 0, 1]])
+        return K @ self.R_crop_camera
 
     def encode_translation(self, t_crop: Array) -> Array:
         """The centre's place in the crop, and log depth over focal length; t in diameters."""
         x, y, z = t_crop
-        depth = math.log(z / (self.focal * TYPICAL_DEPTH))
-        return np.array([x / z * self.focal, y / z * self.focal, depth])
+        log_depth = math.log(z / (self.focal * TYPICAL_DEPTH))
+        return np.array([x / z * self.focal, y / z * self.focal, log_depth])
 
     def decode_translation(self, code: Array) -> Array:
-        scale = math.exp(code[2]) * TYPICAL_DEPTH
-        return np.array([code[0], code[1], self.focal], np.float64) * scale
+        """The inverse of `encode_translation`."""
+        x, y, log_depth = code
+        depth_over_focal = math.exp(log_depth) * TYPICAL_DEPTH
+        return np.array([x, y, self.focal], np.float64) * depth_over_focal

@@ -16,6 +16,9 @@ from fs6d_edge.core.geometry import area_vectors
 from fs6d_edge.core.rigid import Rigid
 from fs6d_edge.core.symmetry import Symmetry
 
+_NO_TEXTURE = -1
+_WHITE = 255
+
 
 @dataclass(frozen=True)
 class Mesh:
@@ -33,19 +36,19 @@ class Mesh:
         # The renderers do not check their indices.
         if self.faces.min(initial=0) < 0 or self.faces.max(initial=-1) >= len(self.vertices):
             raise ValueError("a face has a vertex that does not exist")
-        if self.face_texture.max(initial=-1) >= len(self.textures):
+        if self.face_texture.max(initial=_NO_TEXTURE) >= len(self.textures):
             raise ValueError("a face has a texture that does not exist")
 
     @classmethod
     def plain(cls, vertices: Array, faces: Array) -> "Mesh":
         """A white mesh."""
         return cls(
-            np.ascontiguousarray(vertices, np.float32),
-            np.ascontiguousarray(faces, np.int32),
-            np.full((len(vertices), 3), 255, np.uint8),
-            np.zeros((len(vertices), 2), np.float32),
-            np.full(len(faces), -1, np.int16),
-            np.zeros((0, 1, 1, 3), np.uint8),
+            vertices=np.ascontiguousarray(vertices, np.float32),
+            faces=np.ascontiguousarray(faces, np.int32),
+            colours=np.full((len(vertices), 3), _WHITE, np.uint8),
+            uv=np.zeros((len(vertices), 2), np.float32),
+            face_texture=np.full(len(faces), _NO_TEXTURE, np.int16),
+            textures=np.zeros((0, 1, 1, 3), np.uint8),
         )
 
     def without_colours(self) -> "Mesh":
@@ -62,16 +65,23 @@ class Mesh:
         """The (n, 3) colours, up to 255, at points given by a face and its corners' weights."""
         corners = self.faces[faces]
         colours = (self.colours[corners] * weights[..., None]).sum(1)
-        textured = self.face_texture[faces] >= 0
-        side = self.textures.shape[1]
-        uv = (self.uv[corners] * weights[..., None]).sum(1)[textured]
-        columns, rows = (np.floor(uv * [side, -side]).astype(int) % side).T
-        colours[textured] *= self.textures[self.face_texture[faces][textured], rows, columns] / 255
+        uv = (self.uv[corners] * weights[..., None]).sum(1)
+        textures = self.face_texture[faces]
+        is_textured = textures > _NO_TEXTURE
+        colours[is_textured] *= self._texels(textures[is_textured], uv[is_textured]) / _WHITE
         return colours
+
+    def _texels(self, textures: Array, uv: Array) -> Array:
+        side = self.textures.shape[1]
+        # Rows count downwards, and v upwards.
+        columns, rows = (np.floor(uv * [side, -side]).astype(int) % side).T
+        return self.textures[textures, rows, columns]
 
 
 @dataclass(frozen=True)
 class Part:
+    """One object of a bundle, without its triangles."""
+
     name: str
     diameter_m: float
     centre_m: Array  # of the bounds, in the mesh file's frame
@@ -82,6 +92,7 @@ class Part:
 
     @cached_property
     def unit_symmetry(self) -> Symmetry:
+        """Its symmetry in the unit frame."""
         return self.symmetry.in_frame(1 / self.diameter_m, -self.centre_m / self.diameter_m)
 
     @cached_property
@@ -99,13 +110,16 @@ class Part:
         return Rigid.from_parts(pose.rotation, pose.apply(self.centre_m) / self.diameter_m)
 
     def describe(self, stated_colour: str | None = None) -> str:
+        """One line for the user: its name, size, colours and symmetry."""
         colour = "its own colours" if self.coloured else "no colours, so any finish"
         size = self.describe_size()
         return f"{self.name}: {size}; {stated_colour or colour}; {self.symmetry.describe()}"
 
     def describe_size(self) -> str:
+        """Its extent, in millimetres."""
         return describe_size(self.extent_m)
 
 
 def describe_size(extent_m: Array) -> str:
+    """As in "30.0 × 20.0 × 10.0 mm"."""
     return " × ".join(f"{side * 1000:.1f}" for side in extent_m) + " mm"
