@@ -29,15 +29,16 @@ def as_tensors(group: Any) -> dict[str, Array]:
 
 def write_group(group: Any) -> bytes:
     """The contents of a safetensors file."""
-    tensors = as_tensors(group)
-    return safetensors.numpy.save({name: np.ascontiguousarray(tensors[name]) for name in tensors})
+    tensors = {name: np.ascontiguousarray(array) for name, array in as_tensors(group).items()}
+    return safetensors.numpy.save(tensors)
 
 
 def read_group(kind: type[Group], data: bytes, objects: int) -> Group:
     """Raises if an array is missing or of another type or shape, in a bundle of so many objects."""
     layout = _layout(kind)
-    fields = {stored.prefix + field: field for field, stored in layout.items()}
-    arrays = {fields.get(name, name): array for name, array in safetensors.numpy.load(data).items()}
+    field_of = {stored.prefix + field: field for field, stored in layout.items()}
+    tensors = safetensors.numpy.load(data)
+    arrays = {field_of.get(name, name): array for name, array in tensors.items()}
     sizes = {"objects": objects}
     for field in layout.keys() & arrays.keys():
         _check(field, arrays[field], layout[field], sizes)
@@ -45,6 +46,7 @@ def read_group(kind: type[Group], data: bytes, objects: int) -> Group:
 
 
 def _layout(kind: type) -> dict[str, Stored]:
+    """How each of a group's fields is stored."""
     hints = get_type_hints(kind, include_extras=True)
     return {
         name: hint.__metadata__[0] for name, hint in hints.items() if hasattr(hint, "__metadata__")
@@ -53,11 +55,11 @@ def _layout(kind: type) -> dict[str, Stored]:
 
 def _check(name: str, array: Array, stored: Stored, sizes: dict[str, int]) -> None:
     """The first array with a named axis sets its size in `sizes`."""
-    expected = tuple(
-        sizes.setdefault(axis, size) if isinstance(axis, str) else axis
-        for axis, size in zip(stored.axes, array.shape, strict=False)
-    )
-    if array.dtype != stored.dtype or array.ndim != len(stored.axes) or array.shape != expected:
+    for axis, size in zip(stored.axes, array.shape, strict=False):
+        if isinstance(axis, str):
+            sizes.setdefault(axis, size)
+    expected = tuple(sizes.get(axis) if isinstance(axis, str) else axis for axis in stored.axes)
+    if array.dtype != stored.dtype or array.shape != expected:
         raise ValueError(
             f"{name} is {array.dtype} of shape {array.shape}, not {stored.dtype} of {stored.axes}"
         )

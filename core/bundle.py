@@ -22,6 +22,7 @@ from fs6d_edge.core.tables import TABLES, Codebook, OutlineTable, Portraits, Ref
 
 SomeTable = TypeVar("SomeTable", bound=Table)
 
+# What the libraries raise, or the code that follows them, when a file is not as it should be.
 _DAMAGE = (
     zipfile.BadZipFile,
     zlib.error,
@@ -126,7 +127,7 @@ class Bundle:
 
     def with_graphs(self, graphs: Mapping[str, bytes]) -> "Bundle":
         """With FP16 ONNX models, by name."""
-        return self._with_members({f"graphs/{name}.onnx": graphs[name] for name in graphs})
+        return self._with_members({f"graphs/{name}.onnx": model for name, model in graphs.items()})
 
     def with_notes(self, **changes: Any) -> "Bundle":
         """With some fields of its notes changed."""
@@ -136,6 +137,7 @@ class Bundle:
         return replace(self, members=self.members | members)
 
     def _require_whole(self) -> None:
+        """Reading a member is what checks it."""
         for name in GRAPHS:
             self.graph(name)
         for kind in TABLES:

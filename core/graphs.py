@@ -3,6 +3,7 @@
 A tensor has one name everywhere, so graphs chain by name.
 """
 
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple
@@ -13,13 +14,24 @@ from fs6d_edge.core.crop import CROP_SIDE, MAP_SIDE
 from fs6d_edge.core.detection_frame import LEAST_SIDE, DetectorScale
 
 Precision = Literal["fp32", "fp16", "int8"]
-Int8Form = Literal["tensorrt", "cpu"]  # of INT8
+Int8Form = Literal["tensorrt", "cpu"]  # the two ways in which an INT8 graph is written
 
-CANDIDATES = 10
-DETECTIONS = 64
+CANDIDATES = 10  # views that are retrieved for each crop
+DETECTIONS = 64  # boxes that the detector gives for each frame
+_VIEWPOINT_LENGTH = 64
+_FEATURE_MAP = (16, 8, 8)  # channels, rows, columns
+_FEATURE_MAP_VALUES = math.prod(_FEATURE_MAP)
 # A GPU runs each batch at the next of these sizes, so that it records few CUDA graphs.
 BATCH_SIZES = (1, 2, 4, 8)
 MOST_CROPS = BATCH_SIZES[-1]
+
+# The channels of "maps".
+XYZ = slice(0, 3)
+XYZ_LOG_ERROR = 3
+MASK = 4
+OUTLINE = 5
+OUTLINE_LOG_ERROR = 6
+_MAP_CHANNELS = 7
 
 # Least, usual and greatest size of each free axis but the image's, which are the bundle's own.
 AXES = {
@@ -31,14 +43,18 @@ AXES = {
 
 @dataclass(frozen=True)
 class TensorSpec:
+    """A tensor's type and shape."""
+
     kind: str  # a numpy type, or "real": FP16 in an FP16 graph, and otherwise FP32
     axes: tuple[int | str, ...]  # a size, or the name of a free axis
 
     def dtype(self, precision: Precision) -> np.dtype[Any]:
+        """Its type in a graph of this precision."""
         real = "float16" if precision == "fp16" else "float32"
         return np.dtype(real if self.kind == "real" else self.kind)
 
     def shape(self, sizes: Mapping[str, int]) -> tuple[int, ...]:
+        """Its shape, given the sizes of the free axes."""
         return tuple(sizes[axis] if isinstance(axis, str) else axis for axis in self.axes)
 
 
@@ -48,25 +64,25 @@ TENSORS = {
     "detections": TensorSpec("float32", (DETECTIONS, 6)),
     "crops": TensorSpec("uint8", ("batch", CROP_SIDE, CROP_SIDE, 3)),
     "object_index": TensorSpec("int32", ("batch",)),
-    "codebook_vectors": TensorSpec("real", ("objects", "views", 64)),
+    "codebook_vectors": TensorSpec("real", ("objects", "views", _VIEWPOINT_LENGTH)),
     "codebook_codes": TensorSpec("real", ("objects", "views", "dims")),
-    "codebook_basis": TensorSpec("real", ("objects", "dims", 1024)),
-    "codebook_mean": TensorSpec("real", ("objects", 1024)),
-    "viewpoint": TensorSpec("float32", ("batch", 64)),
+    "codebook_basis": TensorSpec("real", ("objects", "dims", _FEATURE_MAP_VALUES)),
+    "codebook_mean": TensorSpec("real", ("objects", _FEATURE_MAP_VALUES)),
+    "viewpoint": TensorSpec("float32", ("batch", _VIEWPOINT_LENGTH)),
     "candidates": TensorSpec("int32", ("batch", CANDIDATES)),
-    "query_map": TensorSpec("real", ("batch", 16, 8, 8)),
-    "template_maps": TensorSpec("real", ("batch", CANDIDATES, 16, 8, 8)),
+    "query_map": TensorSpec("real", ("batch", *_FEATURE_MAP)),
+    "template_maps": TensorSpec("real", ("batch", CANDIDATES, *_FEATURE_MAP)),
     "cos_sin": TensorSpec("float32", ("batch", CANDIDATES, 2)),
     "scores": TensorSpec("float32", ("batch", CANDIDATES)),
-    "maps": TensorSpec("float32", ("batch", 7, MAP_SIDE, MAP_SIDE)),
+    "maps": TensorSpec("float32", ("batch", _MAP_CHANNELS, MAP_SIDE, MAP_SIDE)),
     "translation_code": TensorSpec("float32", ("batch", 3)),
 }
-# Channels of "maps".
-XYZ, XYZ_LOG_ERROR, MASK, OUTLINE, OUTLINE_LOG_ERROR = slice(0, 3), 3, 4, 5, 6
 
 
 @dataclass(frozen=True)
 class GraphSpec:
+    """The names of a graph's tensors, in order."""
+
     inputs: tuple[str, ...]
     outputs: tuple[str, ...]
 
@@ -110,5 +126,8 @@ def bounding_sizes(objects: int, scale: DetectorScale) -> Bounds:
         "height": (LEAST_SIDE, height, scale.greatest_side),
         "width": (LEAST_SIDE, width, scale.greatest_side),
     }
-    by_bound = zip(*axes.values(), strict=True)
-    return Bounds(*(dict(zip(axes, sizes, strict=True)) for sizes in by_bound))
+    return Bounds(
+        least={axis: least for axis, (least, _, _) in axes.items()},
+        usual={axis: usual for axis, (_, usual, _) in axes.items()},
+        greatest={axis: greatest for axis, (_, _, greatest) in axes.items()},
+    )

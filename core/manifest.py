@@ -56,7 +56,7 @@ class ObjectEntry:
         )
 
     def as_part(self) -> Part:
-        """Release 0.1 stored any file's name, so the name is made printable here."""
+        """The part that it stores. Format 1 may hold any file's name, so it is made printable."""
         return Part(
             name=printable_name(self.name),
             diameter_m=self.diameter_m,

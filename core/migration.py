@@ -20,7 +20,8 @@ def from_format_1(manifest: Json) -> Json:
 
 def _self_test(text: Json) -> Json:
     # As in "Of the 531 poses with confidence over 0.5, 93% are right."
-    reported, *_, percent_right = (int(word) for word in re.findall(r"\d+", text["confidence"]))
+    numbers = [int(digits) for digits in re.findall(r"\d+", text["confidence"])]
+    reported, *_, percent_right = numbers
     return {
         "bands": [_band(*row) for row in text["rows"]],
         "reported": reported,
@@ -38,6 +39,7 @@ def _band(
     depth_mm: str,
     angle_deg: str,
 ) -> Json:
+    """From the cells of one row of the table."""
     near_m, far_m = distances_m.split("-")
     medians = None
     if sideways_mm != "-":

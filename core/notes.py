@@ -87,7 +87,9 @@ class SelfTestRecord:
     def share_right(self, name: str) -> float:
         """Of all the instances of one object."""
         own = [band for band in self.bands if band.object == name]
-        return sum(band.right for band in own) / max(sum(band.instances for band in own), 1)
+        right = sum(band.right for band in own)
+        instances = sum(band.instances for band in own)
+        return right / max(instances, 1)
 
     def is_learnt(self, name: str) -> bool:
         """Whether an object passes."""
