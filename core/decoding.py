@@ -12,6 +12,7 @@ import cv2
 import numpy as np
 
 from fs6d_edge.core.arrays import Array
+from fs6d_edge.core.image_headers import JPEG_END
 
 _DECODER_LINE = re.compile(
     rb"(?:Corrupt JPEG data|Premature end of JPEG|Invalid SOS|Inconsistent progression"
@@ -22,6 +23,9 @@ _SPARE_BYTES = re.compile(rb"(\d+) extraneous bytes before marker 0x(..)")
 # Many webcams leave a few bytes before the markers of a sound frame.
 _MOST_SPARE_BYTES = 8
 _MISSING_GREY = 128  # what libjpeg fills in once its data has run out
+_END_MARKER = b"d9"  # as libjpeg names the end of a picture
+_TAIL_BYTES = 4096  # how near the end of a file its padding is looked for
+_STANDARD_ERROR = 2
 
 # Standard error belongs to the whole process, so only one thread at a time may borrow it.
 _borrowing = threading.Lock()
@@ -35,11 +39,10 @@ if sys.platform != "win32":
 
 def decode_whole(data: bytes, flags: int) -> Array | None:
     """An image file's BGR pixels, or None if any of them are damaged."""
+    zeros_before_the_end = bytes(_MOST_SPARE_BYTES) + JPEG_END
+    padded = zeros_before_the_end in data[-_TAIL_BYTES:]
     with suppress(cv2.error):
-        return whole_picture(
-            lambda: cv2.imdecode(np.frombuffer(data, np.uint8), flags),
-            padded=bytes(_MOST_SPARE_BYTES) + b"\xff\xd9" in data[-4096:],
-        )
+        return whole_picture(lambda: cv2.imdecode(np.frombuffer(data, np.uint8), flags), padded)
     return None
 
 
@@ -52,7 +55,8 @@ def whole_picture(decode: Callable[[], Array | None], padded: bool) -> Array | N
     if pixels is None or _LOST_DATA.search(said):
         return None
     for count, marker in _SPARE_BYTES.findall(said):
-        if int(count) > _MOST_SPARE_BYTES and not (padded and marker == b"d9"):
+        is_padding = padded and marker == _END_MARKER
+        if int(count) > _MOST_SPARE_BYTES and not is_padding:
             return None
     # libjpeg gives only its first warning, so a harmless one can hide a loss.
     if b"JPEG" in said and (pixels[-1, -1] == _MISSING_GREY).all():
@@ -61,17 +65,18 @@ def whole_picture(decode: Callable[[], Array | None], padded: bool) -> Array | N
 
 
 def _listening(decode: Callable[[], Array | None]) -> tuple[Array | None, bytes]:
-    """Whatever else is written to standard error meanwhile is passed on."""
+    """The pixels, and what the decoder said. All else on standard error is passed on."""
     with _borrowing, tempfile.TemporaryFile(buffering=0) as heard:
-        standard_error = os.dup(2)
+        original = os.dup(_STANDARD_ERROR)
         try:
-            os.dup2(heard.fileno(), 2)
+            os.dup2(heard.fileno(), _STANDARD_ERROR)
             pixels = decode()
         finally:
-            os.dup2(standard_error, 2)
-            os.close(standard_error)
+            os.dup2(original, _STANDARD_ERROR)
+            os.close(original)
             heard.seek(0)
             text = heard.read()
-            if others := _DECODER_LINE.sub(b"", text):
-                os.write(2, others)
+            other_lines = _DECODER_LINE.sub(b"", text)
+            if other_lines:
+                os.write(_STANDARD_ERROR, other_lines)
     return pixels, b"".join(_DECODER_LINE.findall(text))

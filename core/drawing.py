@@ -48,8 +48,10 @@ def draw_text(
     size = _FONT_SIZE * scale
     weight = max(1, round(scale))
     (width, height), below = cv2.getTextSize(text, _FONT, size, weight)
-    x = int(max(0, min(at[0], image.shape[1] - width)))
-    y = int(max(height + _TEXT_MARGIN_PX, min(at[1], image.shape[0] - below)))
+    wanted_x, wanted_y = at
+    image_height, image_width = image.shape[:2]
+    x = int(max(0, min(wanted_x, image_width - width)))
+    y = int(max(height + _TEXT_MARGIN_PX, min(wanted_y, image_height - below)))
     if ground is not None:
         top_left = (x - _TEXT_MARGIN_PX, y - height - _TEXT_MARGIN_PX)
         bottom_right = (x + width + _TEXT_MARGIN_PX, y + below)

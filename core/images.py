@@ -12,24 +12,23 @@ from fs6d_edge.core.arrays import Array
 from fs6d_edge.core.decoding import decode_whole
 from fs6d_edge.core.errors import InputError, brief
 from fs6d_edge.core.files import write_bytes
-from fs6d_edge.core.image_headers import JPEG_START, stated_size
+from fs6d_edge.core.image_headers import JPEG_END, JPEG_START, stated_size
 
 IMAGE_SUFFIXES = (".png", ".jpg", ".jpeg", ".bmp", ".tif", ".tiff", ".webp", ".ppm", ".pgm")
 # Industrial cameras save 10, 12 or 14 bits in 16.
 _BIT_DEPTHS = (8, 10, 12, 14, 16)
 _LEAST_SIDE = 32
+_MOST_SIDE = 32766  # OpenCV's limit in remap
 MOST_PIXELS = 100_000_000
+# Numbers in names are padded to this many digits, so that they sort as text.
+_SORTED_DIGITS = 24
 
 
 def as_frame(pixels: Array) -> Array:
     """What a caller gave as a frame, checked, and contiguous."""
     rgb = np.asarray(pixels)
-    if (
-        rgb.dtype != np.uint8
-        or rgb.ndim != 3
-        or rgb.shape[2] != 3
-        or min(rgb.shape[:2]) < _LEAST_SIDE
-    ):
+    is_rgb = rgb.dtype == np.uint8 and rgb.ndim == 3 and rgb.shape[2] == 3
+    if not is_rgb or min(rgb.shape[:2]) < _LEAST_SIDE:
         raise InputError(
             f"The frame is {rgb.dtype} of shape {rgb.shape}. Give uint8 RGB of shape "
             f"(height, width, 3), at least {_LEAST_SIDE} pixels each way."
@@ -39,10 +38,10 @@ def as_frame(pixels: Array) -> Array:
 
 
 def _refuse_huge(name: str, width: int, height: int) -> None:
-    if width * height > MOST_PIXELS or max(width, height) >= 32767:  # OpenCV's limit in remap
+    if width * height > MOST_PIXELS or max(width, height) > _MOST_SIDE:
         raise InputError(
             f"{name} is over the limit of {MOST_PIXELS // 10**6} megapixels and "
-            "32766 pixels a side. Reduce it."
+            f"{_MOST_SIDE} pixels a side. Reduce it."
         )
 
 
@@ -75,7 +74,7 @@ class ImageReader:
         brightest = 0
         for path in self._examples:
             brightest = max(brightest, int(_read_as_saved(path).max()))
-            if brightest.bit_length() > _BIT_DEPTHS[-2]:
+            if brightest.bit_length() > _BIT_DEPTHS[-2]:  # only the deepest is left
                 break
         return next(bits for bits in _BIT_DEPTHS if brightest.bit_length() <= bits)
 
@@ -96,10 +95,11 @@ def _read_as_saved(path: Path) -> Array:
 
 def decode_image(data: bytes, name: str, flags: int = cv2.IMREAD_COLOR) -> Array | None:
     """An image file's BGR pixels, or None if it is damaged. One that is too large is an error."""
-    if size := stated_size(data):
+    size = stated_size(data)
+    if size is not None:
         _refuse_huge(name, *size)
     # OpenCV 4 fills a JPEG that was cut short with grey. Such a file has more starts than ends.
-    if data.startswith(JPEG_START) and data.count(b"\xff\xd9") < data.count(JPEG_START):
+    if data.startswith(JPEG_START) and data.count(JPEG_END) < data.count(JPEG_START):
         return None
     bgr = decode_whole(data, flags)
     if bgr is not None:
@@ -108,10 +108,13 @@ def decode_image(data: bytes, name: str, flags: int = cv2.IMREAD_COLOR) -> Array
 
 
 def encode_image(rgb: Array, suffix: str) -> bytes:
-    return cv2.imencode(suffix, cv2.cvtColor(rgb, cv2.COLOR_RGB2BGR))[1].tobytes()
+    """The contents of an image file whose name has this suffix."""
+    _, encoded = cv2.imencode(suffix, cv2.cvtColor(rgb, cv2.COLOR_RGB2BGR))
+    return encoded.tobytes()
 
 
 def write_image(path: Path, rgb: Array) -> None:
+    """Write it, whole or not at all, in the format that the suffix names."""
     if path.suffix.lower() not in IMAGE_SUFFIXES:
         raise InputError(f"Cannot write an image as {path.name}. End the name in .png or .jpg.")
     write_bytes(path, encode_image(rgb, path.suffix))
@@ -128,10 +131,16 @@ def list_images(folder: Path) -> list[Path]:
     ]
     if not paths:
         raise InputError(f"{folder} holds no images. Give a folder of PNG or JPEG files.")
-    return sorted(paths, key=lambda p: re.sub(r"\d+", lambda n: n[0].zfill(24), p.name.lower()))
+    return sorted(paths, key=_natural_order)
+
+
+def _natural_order(path: Path) -> str:
+    return re.sub(r"\d+", lambda number: number.group().zfill(_SORTED_DIGITS), path.name.lower())
 
 
 def tile(images: list[Array], columns: int) -> Array:
     """Equal-sized images as one sheet."""
-    padded = images + [np.zeros_like(images[0])] * (-len(images) % columns)
-    return np.vstack([np.hstack(padded[i : i + columns]) for i in range(0, len(padded), columns)])
+    empty_cells = -len(images) % columns
+    cells = images + [np.zeros_like(images[0])] * empty_cells
+    rows = [np.hstack(cells[start : start + columns]) for start in range(0, len(cells), columns)]
+    return np.vstack(rows)
