@@ -3,14 +3,15 @@
 import math
 from dataclasses import dataclass
 
-import cv2
-
 from fs6d_edge.core.arrays import Array
+from fs6d_edge.core.shrinking import shrink, shrink_to_width
+
+__all__ = ["LEAST_SIDE", "DetectorScale", "shrink", "shrink_to_width"]
 
 LEAST_SIDE = 64
 # In focal lengths, the width of a frame that is 100° across. Wider ones are reduced further.
 _WIDEST = 2.4
-_MULTIPLE = 32
+_MULTIPLE = 32  # of each side: the detector's greatest stride
 _WEBCAM_SHAPE = (480, 640)
 _WEBCAM_FOCAL_PX = 600.0
 # Enlarging a frame adds nothing, but keeps a part at a size that the detector has learnt.
@@ -33,10 +34,12 @@ class DetectorScale:
 
     @property
     def typical_focal_px(self) -> float:
+        """The focal length of a usual frame, once it is reduced."""
         return self.focal_px or _FIXED_TYPICAL_FOCAL_PX
 
     @property
     def greatest_side(self) -> int:
+        """The most pixels that either side of a reduced frame can have."""
         if self.focal_px is None:
             return _FIXED_GREATEST_SIDE
         return math.ceil(self.focal_px * _WIDEST / _MULTIPLE) * _MULTIPLE
@@ -65,15 +68,3 @@ class DetectorScale:
             return min(max(rounded, LEAST_SIDE), self.greatest_side)
 
         return scaled(height), scaled(width)
-
-
-def shrink_to_width(rgb: Array, most: int) -> Array:
-    height, width = rgb.shape[:2]
-    return rgb if width <= most else shrink(rgb, most, max(1, height * most // width))
-
-
-def shrink(rgb: Array, width: int, height: int) -> Array:
-    """Resize without aliasing, by halving: several times faster than INTER_AREA at odd ratios."""
-    while rgb.shape[1] > 2 * width and rgb.shape[0] > 2 * height:
-        rgb = cv2.resize(rgb, (rgb.shape[1] // 2, rgb.shape[0] // 2))
-    return cv2.resize(rgb, (width, height))
