@@ -12,12 +12,14 @@ from fs6d_edge.core.errors import Fs6dError, InputError, brief
 
 
 def read_json(path: Path) -> Any:
+    """The contents of one of a dataset's JSON files."""
     with reading(path):
         return json.loads(path.read_bytes())
 
 
 @contextmanager
 def reading(path: Path) -> Iterator[None]:
+    """Blame `path` for whatever goes wrong with its contents inside the block."""
     try:
         yield
     except Fs6dError:

@@ -1,5 +1,7 @@
 """Errors that a user can act on. Each message is one line: the cause, then the remedy."""
 
+_MOST_QUOTED_CHARACTERS = 200
+
 
 class Fs6dError(Exception):
     """Base of every error that the command line prints without a traceback."""
@@ -24,4 +26,5 @@ class TrainingError(Fs6dError):
 def brief(error: BaseException) -> str:
     """A library's exception as part of a one-line message."""
     text = error.strerror if isinstance(error, OSError) and error.strerror else str(error)
-    return " ".join(text.split())[:200] or type(error).__name__
+    one_line = " ".join(text.split())
+    return one_line[:_MOST_QUOTED_CHARACTERS] or type(error).__name__

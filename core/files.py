@@ -1,4 +1,4 @@
-"""Writing files so that a reader sees the old one or the whole new one."""
+"""Where files are kept, and writing them so that a reader sees the old one or all of the new."""
 
 import os
 from collections.abc import Iterator, Mapping
@@ -47,10 +47,12 @@ def user_folder(kind: Literal["cache", "config"]) -> Path:
         home = Path.home()
     except RuntimeError:  # no HOME and no account, as in some containers
         home = Path("/nonexistent")
-    return Path(os.environ.get(f"XDG_{kind.upper()}_HOME") or home / f".{kind}") / "fs6d-edge"
+    base = os.environ.get(f"XDG_{kind.upper()}_HOME") or home / f".{kind}"
+    return Path(base) / "fs6d-edge"
 
 
 def write_bytes(path: Path, data: bytes) -> None:
+    """Write one file, whole or not at all."""
     with atomic(path) as scratch:
         scratch.write_bytes(data)
 

@@ -13,6 +13,7 @@ from pathlib import Path
 _MARK = "fs6d-partial"
 # Of the target's name, so that the scratch name stays within the 255 bytes of a file system.
 _MOST_CHARACTERS = 40
+_TAG_DIGITS = 8  # random and hexadecimal, to keep two writers of one path apart
 
 
 @contextmanager
@@ -20,8 +21,8 @@ def scratch_beside(path: Path, create: Callable[[Path], None]) -> Iterator[Path]
     """Yield a new path made by `create`, with the suffix of `path`. It is removed afterwards."""
     path.parent.mkdir(parents=True, exist_ok=True)
     _remove_abandoned(path.parent.resolve())
-    name = f".{path.stem[:_MOST_CHARACTERS]}.{os.urandom(4).hex()}.{_MARK}{path.suffix}"
-    scratch = path.with_name(name)
+    tag = os.urandom(_TAG_DIGITS // 2).hex()
+    scratch = path.with_name(f".{path.stem[:_MOST_CHARACTERS]}.{tag}.{_MARK}{path.suffix}")
     try:
         create(scratch)
         with _lock(scratch, exclusive=False):
@@ -33,7 +34,8 @@ def scratch_beside(path: Path, create: Callable[[Path], None]) -> Iterator[Path]
 @cache
 def _remove_abandoned(folder: Path) -> None:
     """Once in each process, since a folder may be large and be written to often."""
-    for scratch in folder.glob(f".*.????????.{_MARK}*"):
+    any_tag = "?" * _TAG_DIGITS
+    for scratch in folder.glob(f".*.{any_tag}.{_MARK}*"):
         with _lock(scratch, exclusive=True) as is_abandoned:
             if is_abandoned:
                 _remove(scratch)
@@ -49,7 +51,8 @@ def _lock(path: Path, exclusive: bool) -> Iterator[bool]:
 
             descriptor = os.open(path, os.O_RDONLY | os.O_NONBLOCK)
             held.callback(os.close, descriptor)
-            fcntl.flock(descriptor, fcntl.LOCK_NB | (fcntl.LOCK_EX if exclusive else fcntl.LOCK_SH))
+            kind = fcntl.LOCK_EX if exclusive else fcntl.LOCK_SH
+            fcntl.flock(descriptor, kind | fcntl.LOCK_NB)
             is_locked = True
         yield is_locked
 

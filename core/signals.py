@@ -11,14 +11,14 @@ from typing import NoReturn
 from fs6d_edge.core.errors import Fs6dError
 
 _STOPPING = [number for number in signal.Signals if number.name in ("SIGINT", "SIGTERM", "SIGHUP")]
-_INTERRUPTED_STATUS = 130
+_INTERRUPTED_STATUS = 130  # what a shell reports after Ctrl-C
 _RETRY_S = 0.05
 
 
 @contextmanager
 def stoppable() -> Iterator[None]:
     """Let each signal unwind the block as Ctrl-C does, and then exit with no traceback."""
-    received = []
+    received: list[int] = []
     report_unraisable = sys.unraisablehook
 
     def interrupt(number: int, _: object) -> NoReturn:
@@ -28,7 +28,7 @@ def stoppable() -> Iterator[None]:
     def retry_interrupt(unraisable: "sys.UnraisableHookArgs") -> None:
         """Python drops what is raised in a destructor or a C callback, as in numba's compiler."""
         if received and unraisable.exc_type is KeyboardInterrupt:
-            threading.Timer(_RETRY_S, _thread.interrupt_main, received[-1:]).start()
+            threading.Timer(_RETRY_S, _thread.interrupt_main, args=[received[-1]]).start()
         else:
             report_unraisable(unraisable)
 
