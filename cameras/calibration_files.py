@@ -1,14 +1,17 @@
 """Intrinsics as OpenCV, ROS and BOP write them."""
 
 import re
-from typing import Any
+from typing import Any, NamedTuple
 
 from fs6d_edge.cameras.number_files import BARE, numbers
+from fs6d_edge.core.arrays import Array
 from fs6d_edge.core.errors import InputError
 
+# Keys and names are compared in lower case, without underscores.
 _PINHOLE = ("plumbbob", "rationalpolynomial", "pinhole", "radtan", "opencv")
 _FISHEYE = ("equidistant", "fisheye")
-_MATRIX_KEYS = ("cameramatrix", "k", "mtx", "camk", BARE)
+_IDEAL_MATRIX_KEYS = ("camk", BARE)  # BOP's and a bare matrix, which never come with distortion
+_MATRIX_KEYS = ("cameramatrix", "k", "mtx", *_IDEAL_MATRIX_KEYS)
 _DISTORTION_KEYS = ("distortioncoefficients", "distcoeffs", "distcoeff", "d", "dist")
 _MODEL_KEYS = ("distortionmodel", "cameramodel", "model")
 _PROJECTION_KEYS = ("projectionmatrix", "p", "newcameramatrix", "newcameramtx")
@@ -19,9 +22,42 @@ _SIZE_KEY = re.compile(rf"{_PICTURE}(size|dim|dims|dimensions?|res)|{_PICTURE}?r
 _SHAPE_KEY = re.compile(rf"{_PICTURE}shape")  # numpy's order, with the height first
 
 
+class Readout(NamedTuple):
+    """How ROS says that the sensor is read: cut to a window, and then binned."""
+
+    window: tuple[int, ...] | None  # x, y, width and height
+    binning: tuple[int, int]  # across and down
+
+
 def camera_arguments(fields: dict[str, Any]) -> dict[str, Any]:
     """What Camera.from_matrix takes, from the fields of a calibration file."""
-    key, lens = _first(fields, _MATRIX_KEYS), _first(fields, _DISTORTION_KEYS)
+    K = _camera_matrix(fields)
+    distortion = _distortion(fields)
+    width, height = _size(fields)
+    return {
+        "K": K,
+        "distortion": distortion,
+        "width": width,
+        "height": height,
+        "fisheye": _is_fisheye(fields, distortion),
+        "projection": _projection(fields),
+    }
+
+
+def sensor_readout(fields: dict[str, Any]) -> Readout:
+    """From ROS's roi and binning, in which zeros mean the whole sensor and no binning."""
+    across = _whole(fields.get("binningx", 0)) or 1
+    down = _whole(fields.get("binningy", 0)) or 1
+    return Readout(_window(fields), (across, down))
+
+
+def focals_and_centre(K: Array) -> tuple[float, float, float, float]:
+    """fx, fy, cx and cy of a camera matrix, or of a projection matrix."""
+    return float(K[0, 0]), float(K[1, 1]), float(K[0, 2]), float(K[1, 2])
+
+
+def _camera_matrix(fields: dict[str, Any]) -> Array:
+    key = _first(fields, _MATRIX_KEYS)
     if key is not None:
         K = numbers(fields[key])
     elif fields.keys() >= {"fx", "fy", "cx", "cy"}:
@@ -31,32 +67,29 @@ def camera_arguments(fields: dict[str, Any]) -> dict[str, Any]:
         raise InputError("it needs camera_matrix, or fx, fy, cx and cy. Check that it is complete.")
     if K.size != 9:
         raise InputError(f"its matrix has {K.size} numbers. Give the nine of a 3×3 camera matrix.")
-    if lens is None:
-        if key not in (None, BARE, "camk"):
-            raise InputError("it needs distortion_coefficients. Add them, as zeros for none.")
-        if odd := [name for name in fields if "dist" in name or name in ("k1", "coeffs")]:
-            raise InputError(f"{odd[0]} is not understood. Give distortion_coefficients instead.")
-    distortion = tuple(numbers(fields[lens]).tolist()) if lens else ()
-    width, height = _size(fields)
-    return {
-        "K": K.reshape(3, 3),
-        "distortion": distortion,
-        "width": width,
-        "height": height,
-        "fisheye": _is_fisheye(fields, distortion),
-        "projection": _projection(fields),
-    }
+    return K.reshape(3, 3)
 
 
-def sensor_window(fields: dict[str, Any]) -> tuple[tuple[int, ...] | None, tuple[int, int]]:
-    """ROS's roi as x, y, width and height, if there is one, and its binning across and down."""
-    binning = (_whole(fields.get("binningx", 0)) or 1, _whole(fields.get("binningy", 0)) or 1)
+def _distortion(fields: dict[str, Any]) -> tuple[float, ...]:
+    key = _first(fields, _DISTORTION_KEYS)
+    if key is not None:
+        return tuple(numbers(fields[key]).tolist())
+    matrix_key = _first(fields, _MATRIX_KEYS)
+    if matrix_key is not None and matrix_key not in _IDEAL_MATRIX_KEYS:
+        raise InputError("it needs distortion_coefficients. Add them, as zeros for none.")
+    for name in fields:
+        if "dist" in name or name in ("k1", "coeffs"):
+            raise InputError(f"{name} is not understood. Give distortion_coefficients instead.")
+    return ()
+
+
+def _window(fields: dict[str, Any]) -> tuple[int, ...] | None:
     roi = fields.get("roi")
     # A list under this name is OpenCV's valid area after undistortion, which cuts nothing.
     if not isinstance(roi, dict) or "data" in roi:
-        return None, binning
+        return None
     window = tuple(_whole(roi.get(key, 0)) for key in ("x_offset", "y_offset", "width", "height"))
-    return (window if any(window) else None), binning
+    return window if any(window) else None
 
 
 def _first(fields: dict[str, Any], keys: tuple[str, ...]) -> str | None:
@@ -114,10 +147,11 @@ def _projection(fields: dict[str, Any]) -> tuple[float, ...] | None:
     key = _first(fields, _PROJECTION_KEYS)
     if key is None:
         return None
-    P = numbers(fields[key]).reshape(3, -1)
-    if P[0, 0] <= 1:  # drivers that rectify nothing leave zeros or the identity here
+    matrix = numbers(fields[key]).reshape(3, -1)
+    fx = matrix[0, 0]
+    if fx <= 1:  # drivers that rectify nothing leave zeros or the identity here
         return None
-    return tuple(P[[0, 1, 0, 1], [0, 1, 2, 2]].tolist())
+    return focals_and_centre(matrix)
 
 
 def _is_fisheye(fields: dict[str, Any], distortion: tuple[float, ...]) -> bool:
@@ -125,11 +159,12 @@ def _is_fisheye(fields: dict[str, Any], distortion: tuple[float, ...]) -> bool:
     if "fisheyemodel" in fields:  # as OpenCV's calibration sample writes it
         models.append("fisheye" if float(fields["fisheyemodel"]) else "plumb_bob")
     names = {model.lower().replace("_", ""): model for model in models if model}
-    if unknown := [model for name, model in names.items() if name not in _PINHOLE + _FISHEYE]:
-        raise InputError(
-            f"the {unknown[0]!r} lens model is not supported. Calibrate as plumb_bob, "
-            "rational_polynomial or equidistant, or with `fs6d-edge calibrate`."
-        )
+    for name, as_written in names.items():
+        if name not in _PINHOLE + _FISHEYE:
+            raise InputError(
+                f"the {as_written!r} lens model is not supported. Calibrate as plumb_bob, "
+                "rational_polynomial or equidistant, or with `fs6d-edge calibrate`."
+            )
     if not names and len(distortion) == 4 and any(distortion):
         raise InputError(
             "four coefficients may be a fisheye's or a pinhole's. "

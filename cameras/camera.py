@@ -10,7 +10,12 @@ from typing import Any
 import cv2
 import numpy as np
 
-from fs6d_edge.cameras.calibration_files import camera_arguments, sensor_window
+from fs6d_edge.cameras.calibration_files import (
+    Readout,
+    camera_arguments,
+    focals_and_centre,
+    sensor_readout,
+)
 from fs6d_edge.cameras.number_files import reading
 from fs6d_edge.cameras.undistortion import converge
 from fs6d_edge.core.arrays import Array
@@ -21,8 +26,15 @@ from fs6d_edge.core.geometry import dehomogenise, homogeneous
 # How far the principal point may be from the middle, as a share of each side.
 _MOST_OFFSET_WITHOUT_SIZE = 0.05
 _MOST_OFFSET_ON_SENSOR = 0.15
+# Two shapes, or two matrices, that differ by less than this are the same but for rounding.
 _SAME_SHAPE = 0.005
 _SAME_PX = 0.05
+# A smaller focal length was given in millimetres, or as a share of the frame.
+_LEAST_FOCAL_PX = 10
+# How many distortion coefficients each of OpenCV's models can have.
+_PINHOLE_COEFFICIENTS = (0, 4, 5, 8, 12, 14)
+_FISHEYE_COEFFICIENTS = (4,)
+_MOST_PLUMB_BOB_COEFFICIENTS = 5
 
 
 @dataclass(frozen=True)
@@ -50,12 +62,13 @@ class Camera:
         flat = np.asarray(self.distortion, float).ravel()
         object.__setattr__(self, "distortion", tuple(flat.tolist()))
         values = [self.fx, self.fy, self.cx, self.cy, *self.distortion]
-        if not np.isfinite(values).all() or min(self.fx, self.fy) < 10:
+        if not np.isfinite(values).all() or min(self.fx, self.fy) < _LEAST_FOCAL_PX:
             raise InputError(
                 f"Intrinsics fx={self.fx}, fy={self.fy}, cx={self.cx}, cy={self.cy} are not those "
                 "of a camera. Give finite values, in pixels."
             )
-        if len(self.distortion) not in ((4,) if self.fisheye else (0, 4, 5, 8, 12, 14)):
+        allowed = _FISHEYE_COEFFICIENTS if self.fisheye else _PINHOLE_COEFFICIENTS
+        if len(self.distortion) not in allowed:
             raise InputError(
                 f"{len(self.distortion)} distortion coefficients fit no lens model. "
                 "Give 4, 5, 8, 12 or 14, in OpenCV's order, or 4 for a fisheye."
@@ -73,11 +86,9 @@ class Camera:
     ) -> "Camera":
         """From a 3x3 matrix and distortion coefficients, as OpenCV gives them."""
         K = np.asarray(K, float)
-        if K.shape != (3, 3) or not np.allclose(
-            [K[0, 1], K[1, 0], *K[2]], [0, 0, 0, 0, 1], atol=1e-6
-        ):
+        if not _is_camera_matrix(K):
             raise InputError("The camera matrix must be [[fx, 0, cx], [0, fy, cy], [0, 0, 1]].")
-        fx, fy, cx, cy = K[[0, 1, 0, 1], [0, 1, 2, 2]].tolist()
+        fx, fy, cx, cy = focals_and_centre(K)
         lens = () if distortion is None else tuple(distortion)
         return cls(fx, fy, cx, cy, lens, width, height, fisheye, projection)
 
@@ -91,7 +102,8 @@ class Camera:
     def load(cls, path: str | Path) -> "Camera":
         """Read OpenCV YAML or XML, ROS camera_info, BOP's camera.json or a 3x3 matrix as text."""
         with reading(Path(path), "Calibration") as fields:
-            return cls.from_matrix(**camera_arguments(fields))._read_out(*sensor_window(fields))
+            whole_sensor = cls.from_matrix(**camera_arguments(fields))
+            return whole_sensor._read_out(sensor_readout(fields))
 
     def save(self, path: str | Path) -> None:
         """As YAML that OpenCV reads."""
@@ -99,8 +111,7 @@ class Camera:
         storage.write("image_width", self.width or 0)
         storage.write("image_height", self.height or 0)
         storage.write("camera_matrix", self.K)
-        pinhole = "rational_polynomial" if len(self.distortion) > 5 else "plumb_bob"
-        storage.write("distortion_model", "equidistant" if self.fisheye else pinhole)
+        storage.write("distortion_model", self._model_name)
         storage.write("distortion_coefficients", self.coefficients[None])
         if self.projection:
             storage.write("projection_matrix", self.rectified().K @ np.eye(3, 4))
@@ -113,10 +124,12 @@ class Camera:
 
     @cached_property
     def K(self) -> Array:
+        """The 3x3 camera matrix."""
         return np.array([[self.fx, 0, self.cx], [0, self.fy, self.cy], [0, 0, 1.0]])
 
     @cached_property
     def coefficients(self) -> Array:
+        """The distortion as OpenCV's functions take it: zeros, where there is none."""
         return np.array(self.distortion or (0.0,) * 4)
 
     def for_frame(self, width: int, height: int) -> "Camera":
@@ -141,7 +154,8 @@ class Camera:
         """For frames whose whole picture was scaled to this size, keeping its shape."""
         own_width, own_height = self._size()
         self._require_same_shape(width, height)
-        return self._remapped((0, 0), (width / own_width, height / own_height), (width, height))
+        scale = (width / own_width, height / own_height)
+        return self._remapped((width, height), scale=scale)
 
     def cropped(self, x: int, y: int, width: int, height: int) -> "Camera":
         """For frames that were cut to `frame[y : y + height, x : x + width]`."""
@@ -151,7 +165,7 @@ class Camera:
                 f"A window of {width}×{height} at ({x}, {y}) is not inside the calibration's "
                 f"{own_width}×{own_height}. Give it in that frame's pixels."
             )
-        return self._remapped((x, y), (1, 1), (width, height))
+        return self._remapped((width, height), corner=(x, y))
 
     def rectified(self) -> "Camera":
         """For frames whose distortion was removed: onto `projection`, or else the same matrix."""
@@ -165,11 +179,14 @@ class Camera:
 
     def project(self, points: Array) -> Array:
         """(n, 3) points in the camera's frame to (n, 2) pixels."""
-        points, zero = np.asarray(points, float), np.zeros(3)
+        points = np.asarray(points, float)
         if self._is_ideal:
             return dehomogenise(points @ self.K.T)
-        pixels = self._model.projectPoints(points[:, None], zero, zero, self.K, self.coefficients)
-        return pixels[0].reshape(-1, 2)
+        no_move = np.zeros(3)
+        pixels, _ = self._model.projectPoints(
+            points[:, None], no_move, no_move, self.K, self.coefficients
+        )
+        return pixels.reshape(-1, 2)
 
     def rays(self, pixels: Array) -> Array:
         """(n, 2) pixels to (n, 3) rays with z = 1, which project back to 0.001 of a pixel."""
@@ -198,18 +215,19 @@ class Camera:
 
     def _require_same_shape(self, width: int, height: int) -> None:
         own_width, own_height = self._size()
-        if min(width, height) < 1 or not math.isclose(
-            width / height, own_width / own_height, rel_tol=_SAME_SHAPE
-        ):
+        own_shape = own_width / own_height
+        is_empty = min(width, height) < 1
+        if is_empty or not math.isclose(width / height, own_shape, rel_tol=_SAME_SHAPE):
             raise InputError(
                 f"The calibration is for {own_width}×{own_height} and the frame is "
                 f"{width}×{height}, another shape. Calibrate at the resolution in use, "
                 "or say what was cut with Camera.cropped."
             )
 
-    def _read_out(self, window: tuple[int, ...] | None, binning: tuple[int, int]) -> "Camera":
+    def _read_out(self, readout: Readout) -> "Camera":
         """This whole sensor's camera, for frames that are cut to a window and then binned."""
-        if window in (None, (0, 0, self.width, self.height)) and binning == (1, 1):
+        is_uncut = readout.window in (None, (0, 0, self.width, self.height))
+        if is_uncut and readout.binning == (1, 1):
             return self
         width, height = self._size()
         if self._offset(width, height) > _MOST_OFFSET_ON_SENSOR:
@@ -218,22 +236,28 @@ class Camera:
                 f"{width}×{height}, so K may already allow for its binning or roi. Give the "
                 "whole sensor's K, or the frames' own width and height with no binning or roi."
             )
-        cut = self.cropped(*window) if window else self
+        cut = self.cropped(*readout.window) if readout.window else self
         width, height = cut._size()
-        across, down = binning
-        return cut._remapped((0, 0), (1 / across, 1 / down), (width // across, height // down))
+        across, down = readout.binning
+        return cut._remapped((width // across, height // down), scale=(1 / across, 1 / down))
 
     def _remapped(
-        self, corner: tuple[int, int], scale: tuple[float, float], size: tuple[int, int]
+        self,
+        size: tuple[int, int],
+        corner: tuple[int, int] = (0, 0),
+        scale: tuple[float, float] = (1, 1),
     ) -> "Camera":
         """For frames that start at `corner` of this camera's, and are then scaled."""
+        left, top = corner
+        across, down = scale
 
         def moved(fx: float, fy: float, cx: float, cy: float) -> tuple[float, float, float, float]:
+            # Scaling holds the picture's edge still, and that is half a pixel before pixel 0.
             return (
-                fx * scale[0],
-                fy * scale[1],
-                (cx - corner[0] + 0.5) * scale[0] - 0.5,
-                (cy - corner[1] + 0.5) * scale[1] - 0.5,
+                fx * across,
+                fy * down,
+                (cx - left + 0.5) * across - 0.5,
+                (cy - top + 0.5) * down - 0.5,
             )
 
         fx, fy, cx, cy = moved(self.fx, self.fy, self.cx, self.cy)
@@ -246,4 +270,22 @@ class Camera:
 
     @property
     def _model(self) -> Any:
+        """The module that has OpenCV's functions for this kind of lens."""
         return cv2.fisheye if self.fisheye else cv2
+
+    @property
+    def _model_name(self) -> str:
+        """As ROS calls it."""
+        if self.fisheye:
+            return "equidistant"
+        if len(self.distortion) > _MOST_PLUMB_BOB_COEFFICIENTS:
+            return "rational_polynomial"
+        return "plumb_bob"
+
+
+def _is_camera_matrix(K: Array) -> bool:
+    """Whether it is 3x3, with no skew, and not transposed."""
+    if K.shape != (3, 3):
+        return False
+    fixed_entries = [K[0, 1], K[1, 0], *K[2]]
+    return np.allclose(fixed_entries, [0, 0, 0, 0, 1], atol=1e-6)

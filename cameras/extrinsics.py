@@ -9,9 +9,12 @@ import numpy as np
 from fs6d_edge.cameras.number_files import BARE, numbers, reading
 from fs6d_edge.core.arrays import Array
 from fs6d_edge.core.errors import InputError
-from fs6d_edge.core.geometry import nearest_rotation, rigid
+from fs6d_edge.core.geometry import nearest_rotation
+from fs6d_edge.core.rigid import Rigid
 
 _FURTHEST_M = 20.0
+# Lets a rotation pass that was written to three decimal places.
+_MOST_ROUNDING = 0.005
 # Keys come in lower case without underscores. Only known frames pass, because any other word may
 # be a direction (to, 2, in, from, wrt) or a frame that moves.
 _FIXED = r"(robot|base|robotbase|baselink|world|map|cell|table|station)"
@@ -25,19 +28,26 @@ _NAMES = (
 def read_extrinsics(path: Path) -> Array:
     """T_robot_camera, 4x4 in metres."""
     with reading(path, "Extrinsics") as fields:
-        key, inverted = _matrix_key(fields)
-        values = np.asarray_chkfinite(numbers(fields[key]))
-        if values.size != 16 or not np.allclose(values[12:], [0, 0, 0, 1]):
-            raise InputError("it is not a 4×4 transform. Give four rows, the last 0 0 0 1.")
-        R, t = values.reshape(4, 4)[:3, :3], values[3:12:4]
-        if np.abs(R @ R.T - np.eye(3)).max() > 0.005 or np.linalg.det(R) < 0:
-            raise InputError("its upper left 3×3 is not a rotation. Check its signs and digits.")
-        if np.linalg.norm(t) > _FURTHEST_M:
-            raise InputError(
-                f"it puts the camera {np.linalg.norm(t):.0f} m from the robot. Give it in metres."
-            )
-    T = rigid(nearest_rotation(R), t)
-    return np.linalg.inv(T) if inverted else T
+        key, is_inverse = _matrix_key(fields)
+        pose = _as_rigid(np.asarray_chkfinite(numbers(fields[key])))
+    T_robot_camera = pose.inverse() if is_inverse else pose
+    return T_robot_camera.as_matrix()
+
+
+def _as_rigid(values: Array) -> Rigid:
+    """From a 4x4 matrix's numbers, row by row. The rotation is made exact."""
+    if values.size != 16 or not np.allclose(values[-4:], [0, 0, 0, 1]):
+        raise InputError("it is not a 4×4 transform. Give four rows, the last 0 0 0 1.")
+    pose = Rigid.from_matrix(values.reshape(4, 4))
+    stretch = np.abs(pose.rotation @ pose.rotation.T - np.eye(3)).max()
+    is_mirrored = np.linalg.det(pose.rotation) < 0
+    if stretch > _MOST_ROUNDING or is_mirrored:
+        raise InputError("its upper left 3×3 is not a rotation. Check its signs and digits.")
+    if pose.distance > _FURTHEST_M:
+        raise InputError(
+            f"it puts the camera {pose.distance:.0f} m from the robot. Give it in metres."
+        )
+    return Rigid.from_parts(nearest_rotation(pose.rotation), pose.translation)
 
 
 def _matrix_key(fields: dict[str, Any]) -> tuple[str, bool]:

@@ -8,7 +8,10 @@ from fs6d_edge.cameras.camera_store import stored_cameras
 from fs6d_edge.cameras.sources.base import Size, Source
 from fs6d_edge.core.errors import InputError
 
+# The field of view that is assumed of an uncalibrated camera, to find objects but give no pose.
 PREVIEW_DEGREES = 60.0
+_LEAST_DEGREES = 2
+_MOST_DEGREES = 150
 _stored = cache(stored_cameras)
 
 
@@ -28,8 +31,11 @@ class Lenses:
     def __post_init__(self) -> None:
         if self.given and self.degrees is not None:
             raise InputError("--intrinsics and --fov both describe the lens. Give one of them.")
-        if self.degrees is not None and not 2 <= self.degrees <= 150:
-            raise InputError(f"--fov is {self.degrees}. Give degrees from left to right, 2 to 150.")
+        if self.degrees is not None and not _LEAST_DEGREES <= self.degrees <= _MOST_DEGREES:
+            raise InputError(
+                f"--fov is {self.degrees}. "
+                f"Give degrees from left to right, {_LEAST_DEGREES} to {_MOST_DEGREES}."
+            )
         if not self.given and (self.resized or self.rectified):
             raise InputError(
                 "--resized and --rectified say how frames differ from a calibration file. "
@@ -39,7 +45,10 @@ class Lenses:
     def preferred_size(self, identity: str) -> Size | None:
         """The resolution to ask of a camera, so that its calibration fits."""
         cameras = [self.given] if self.given else _stored(identity)
-        return next(((c.width, c.height) for c in cameras if c.width and c.height), None)
+        for camera in cameras:
+            if camera.width and camera.height:
+                return camera.width, camera.height
+        return None
 
     def camera(self, source: Source, size: Size) -> Camera | None:
         """The intrinsics of the source's frames of this size, or None if it is uncalibrated."""

@@ -10,6 +10,7 @@ _TOLERANCE_PX = 0.001
 _MOST_STEPS = 30
 # A step that overshoots is halved, down to this share of Newton's.
 _LEAST_STRIDE = 1 / 4
+# The Jacobian is measured by moving each ray this far in x, and in y.
 _NUDGE = 1e-7
 _NUDGES = np.array([[_NUDGE, 0, 0], [0, _NUDGE, 0]])
 
@@ -25,7 +26,8 @@ def converge(rays: Array, pixels: Array, project: Callable[[Array], Array]) -> A
     for _ in range(_MOST_STEPS):
         misses = pixels - projected
         distances = _lengths(misses)
-        if not ((distances > _TOLERANCE_PX) & (strides >= _LEAST_STRIDE)).any():
+        can_improve = (distances > _TOLERANCE_PX) & (strides >= _LEAST_STRIDE)
+        if not can_improve.any():
             break
         moved = rays.copy()
         moved[:, :2] += strides * _newton_steps(rays, projected, misses, project)
