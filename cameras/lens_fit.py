@@ -1,6 +1,8 @@
 """A camera's intrinsics from views of the board, and whether the views are good enough."""
 
+import math
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 import cv2
 import numpy as np
@@ -11,83 +13,128 @@ from fs6d_edge.cameras.sources.base import Size
 from fs6d_edge.core.arrays import Array
 from fs6d_edge.core.errors import InputError
 
-LEAST_VIEWS, _MOST_VIEWS = 10, 60
-_CELLS, _LEAST_COVERAGE = (8, 6), 0.7
-_LEAST_TILT_DEG, _LEAST_TILTED = 15.0, 4
-_MOST_ERROR_PX = 1.0  # at 1280 pixels across, or fewer
-_MOST_FOCAL_DOUBT = 0.003  # one standard deviation
+LEAST_VIEWS = 10
+_MOST_VIEWS = 60  # that are fitted, since the time grows fast with their number
+# A view is new if the corners have moved by this share of the frame's width.
+_LEAST_SHIFT = 0.04
+_CELLS = (6, 8)  # rows and columns, into which the frame is divided to measure coverage
+_LEAST_COVERAGE = 0.7
+_LEAST_TILT_DEG = 15.0
+_LEAST_TILTED_VIEWS = 4
+# A view whose error is so many times the median is left out.
+_OUTLIER = 3
+# The error that is allowed in frames up to this wide. It grows in proportion for wider ones.
+_MOST_ERROR_PX = 1.0
+_USUAL_WIDTH_PX = 1280
+_MOST_FOCAL_DOUBT = 0.003
 
 
 @dataclass(frozen=True)
 class LensFit:
+    """A camera, and how well its views determine it."""
+
     camera: Camera
-    error_px: float
-    focal_doubt: float
+    error_px: float  # root mean square, over all corners
+    focal_doubt: float  # one standard deviation, as a share of the focal length
+
+
+class _Solution(NamedTuple):
+    """A fit, and what it says of each view."""
+
+    fit: LensFit
+    tilts_deg: Array
+    errors_px: Array
 
 
 @dataclass
 class BoardViews:
+    """The different views of the board that one camera has given, at one resolution."""
+
     size: Size
     seen: list[Corners] = field(default_factory=list)
 
     def offer(self, corners: Corners) -> bool:
-        """Keeps a view that is unlike those before it."""
-        if is_new := all(shift(corners, other) > 0.04 * self.size[0] for other in self.seen):
+        """Keep a view if it is unlike those before it, and say whether it was."""
+        width, _ = self.size
+        is_new = all(shift(corners, other) > _LEAST_SHIFT * width for other in self.seen)
+        if is_new:
             self.seen.append(corners)
         return is_new
 
     def coverage(self) -> Array:
         """Rows of cells of the frame: whether a corner was seen in each."""
-        x, y = np.concatenate([np.zeros((0, 2)), *(view.pixels for view in self.seen)]).T
-        return np.histogram2d(y, x, _CELLS[::-1], [(0, self.size[1]), (0, self.size[0])])[0] > 0
+        if not self.seen:
+            return np.zeros(_CELLS, bool)
+        width, height = self.size
+        x, y = np.concatenate([view.pixels for view in self.seen], dtype=float).T
+        counts, _, _ = np.histogram2d(y, x, _CELLS, [(0, height), (0, width)])
+        return counts > 0
 
     def fit(self, least_coverage: float = _LEAST_COVERAGE) -> LensFit:
         """Raises InputError, saying which views to add, if they are too poor."""
+        self._require_enough(least_coverage)
+        stride = math.ceil(len(self.seen) / _MOST_VIEWS)
+        solution = self._solve(self._without_outliers(self.seen[::stride]))
+        self._require_sure(solution)
+        return solution.fit
+
+    def _require_enough(self, least_coverage: float) -> None:
         if len(self.seen) < LEAST_VIEWS:
             raise InputError(
                 f"The board was found in {len(self.seen)} different views, and {LEAST_VIEWS} are "
                 "needed. Add more, sharp and from other angles."
             )
-        if (covered := self.coverage().mean()) < least_coverage:
+        covered = self.coverage().mean()
+        if covered < least_coverage:
             raise InputError(
                 f"The board covered {covered:.0%} of the frame, and {least_coverage:.0%} is "
                 "needed. Add views with it at the edges and in the corners."
             )
-        views = self.seen[:: -(-len(self.seen) // _MOST_VIEWS)]
-        errors = self._solve(views)[2]
-        fit, tilts, _ = self._solve(
-            [v for v, e in zip(views, errors, strict=True) if e < 3 * np.median(errors)]
-        )
-        if fit.error_px > _MOST_ERROR_PX * max(1, self.size[0] / 1280):
+
+    def _without_outliers(self, views: list[Corners]) -> list[Corners]:
+        errors = self._solve(views).errors_px
+        limit = _OUTLIER * np.median(errors)
+        return [view for view, error in zip(views, errors, strict=True) if error < limit]
+
+    def _require_sure(self, solution: _Solution) -> None:
+        width, _ = self.size
+        if solution.fit.error_px > _MOST_ERROR_PX * max(1, width / _USUAL_WIDTH_PX):
             raise InputError(
-                f"The best fit is {fit.error_px:.1f} pixels out. "
+                f"The best fit is {solution.fit.error_px:.1f} pixels out. "
                 "Keep the board flat and still, and the focus and zoom fixed."
             )
-        if (
-            tilts > _LEAST_TILT_DEG
-        ).sum() < _LEAST_TILTED or not fit.focal_doubt < _MOST_FOCAL_DOUBT:
+        has_tilts = (solution.tilts_deg > _LEAST_TILT_DEG).sum() >= _LEAST_TILTED_VIEWS
+        is_focal_sure = solution.fit.focal_doubt < _MOST_FOCAL_DOUBT
+        if not (has_tilts and is_focal_sure):
             raise InputError(
                 "These views leave the focal length uncertain. "
                 "Add some from nearer, with the board tilted by about 40° each way."
             )
-        return fit
 
-    def _solve(self, views: list[Corners]) -> tuple[LensFit, Array, Array]:
-        """The fit, and each view's tilt in degrees and error in pixels."""
-        points, pixels = [view.points for view in views], [view.pixels for view in views]
+    def _solve(self, views: list[Corners]) -> _Solution:
+        points = [view.points for view in views]
+        pixels = [view.pixels for view in views]
         try:
-            error, K, distortion, turns, _, doubts, _, errors = cv2.calibrateCameraExtended(
-                points, pixels, self.size, None, None
-            )  # type: ignore[call-overload]
+            result = cv2.calibrateCameraExtended(points, pixels, self.size, None, None)  # type: ignore[call-overload]
         except cv2.error as failure:
             raise InputError("No lens fits these views. Take them again, tilted.") from failure
+        error_px, K, distortion, turns, _, deviations, _, view_errors = result
         camera = Camera.from_matrix(K, distortion, *self.size)
-        tilts = np.degrees(np.arccos(np.abs([cv2.Rodrigues(turn)[0][2, 2] for turn in turns])))
-        return LensFit(camera, error, float(doubts.flat[0]) / camera.fx), tilts, errors.ravel()
+        fx_deviation = float(deviations.flat[0])
+        fit = LensFit(camera, error_px, fx_deviation / camera.fx)
+        return _Solution(fit, np.array([_tilt_deg(turn) for turn in turns]), view_errors.ravel())
 
 
-def shift(a: Corners, b: Corners) -> float:
+def shift(first: Corners, second: Corners) -> float:
     """How far, in pixels, the corners that both views show have moved."""
-    ours, theirs = np.nonzero((a.points[:, None] == b.points).all(-1))
-    moves = np.linalg.norm(a.pixels[ours] - b.pixels[theirs], axis=1)
+    is_same_corner = (first.points[:, None] == second.points).all(-1)
+    in_first, in_second = np.nonzero(is_same_corner)
+    moves = np.linalg.norm(first.pixels[in_first] - second.pixels[in_second], axis=1)
     return float(moves.mean()) if len(moves) else np.inf
+
+
+def _tilt_deg(turn: Array) -> float:
+    """The angle between the optical axis and the normal of a board with this rotation vector."""
+    rotation, _ = cv2.Rodrigues(turn)
+    board_normal = rotation[:, 2]
+    return float(np.degrees(np.arccos(abs(board_normal[2]))))
