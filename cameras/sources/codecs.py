@@ -5,6 +5,8 @@ from dataclasses import dataclass
 
 import cv2
 
+from fs6d_edge.cameras.sources.captures import four_character_code
+
 
 @dataclass(frozen=True)
 class Codec:
@@ -16,9 +18,11 @@ class Codec:
     def parameters_in(self, packet: bytes) -> bytes:
         """The packet's header that states the size, unparsed. Empty if it has none."""
         found = re.search(self.size_header, packet, re.DOTALL)
-        return found[1] if found else b""
+        return found.group(1) if found else b""
 
 
+# The headers are the sequence parameter set, the sequence header, the video object layer, and for
+# VP8 and VP9 what follows a key frame's start code.
 _H264 = Codec(b"V_MPEG4/ISO/AVC", rb"\0\0\x01([\x27\x47\x67].*?)\0+\0\x01")
 _H265 = Codec(b"V_MPEGH/ISO/HEVC", rb"\0\0\x01(\x42\x01.*?)\0+\0\x01")
 _MPEG2 = Codec(b"V_MPEG2", rb"\0\0\x01\xb3(...)")
@@ -36,6 +40,6 @@ _NAMES = {
 
 
 def codec_of(capture: cv2.VideoCapture) -> Codec | None:
-    """None for any other codec."""
-    name = (round(capture.get(cv2.CAP_PROP_FOURCC)) & 0xFFFFFFFF).to_bytes(4, "little")
-    return next((codec for codec, names in _NAMES.items() if name.lower() in names), None)
+    """The capture's codec, or None if it is not one of these."""
+    name = four_character_code(capture).lower()
+    return next((codec for codec, names in _NAMES.items() if name in names), None)

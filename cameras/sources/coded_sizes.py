@@ -8,6 +8,7 @@ import cv2
 
 from fs6d_edge.cameras.sources import matroska
 from fs6d_edge.cameras.sources.base import Frame, Size
+from fs6d_edge.cameras.sources.captures import ask_for_packets, frame_size, turn_degrees
 from fs6d_edge.cameras.sources.codecs import Codec
 from fs6d_edge.core.errors import InputError
 
@@ -20,8 +21,8 @@ def unstretched(
         yield from frames
         return
     packets = reopen()
-    packets.set(cv2.CAP_PROP_FORMAT, -1)
-    is_turned = packets.get(cv2.CAP_PROP_ORIENTATION_META) % 180 != 0
+    ask_for_packets(packets)
+    is_on_its_side = turn_degrees(packets) % 180 != 0
     checked = set()
     for frame in frames:
         got, packet = packets.read()
@@ -29,7 +30,7 @@ def unstretched(
         if parameters and parameters not in checked:
             checked.add(parameters)
             width, height = _size_of(packet.tobytes(), codec)
-            shape = (width, height) if is_turned else (height, width)
+            shape = (width, height) if is_on_its_side else (height, width)
             if width > 0 and shape != frame.rgb.shape[:2]:
                 raise InputError(
                     f"{name} changes its frame size on the way, and cannot be read unstretched. "
@@ -39,11 +40,11 @@ def unstretched(
 
 
 def _size_of(key_frame: bytes, codec: Codec) -> Size:
+    """FFmpeg parses the header, when it opens a video of that one frame."""
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder) / "frame"
         path.write_bytes(matroska.opening(codec.matroska_id) + matroska.cluster(key_frame, 0))
         capture = cv2.VideoCapture(str(path), cv2.CAP_FFMPEG, [cv2.CAP_PROP_N_THREADS, 1])
-        width = round(capture.get(cv2.CAP_PROP_FRAME_WIDTH))
-        height = round(capture.get(cv2.CAP_PROP_FRAME_HEIGHT))
+        size = frame_size(capture)
         capture.release()
-    return width, height
+    return size

@@ -4,10 +4,21 @@ import struct
 from pathlib import Path
 from typing import BinaryIO
 
-_MATROSKA_START = b"\x1a\x45\xdf\xa3"
-_MP4_STARTS = (b"ftyp", b"moov", b"mdat", b"wide", b"free")
-_UNFINISHED_RIFF = 0xFFFFFFFF
+from fs6d_edge.cameras.sources import matroska
+
 _TRANSPORT_PACKET = 188
+_TRANSPORT_SYNC = b"G"  # starts each packet
+_RIFF_START = b"RIFF"
+_RIFF_HEADER_BYTES = 8  # that name, and then a size
+_UNFINISHED_RIFF = 0xFFFFFFFF
+_MP4_BOX = struct.Struct(">I4sQ")  # size, kind, and perhaps a longer size
+_MP4_KIND = slice(4, 8)
+_MP4_FIRST_KINDS = (b"ftyp", b"moov", b"mdat", b"wide", b"free")
+# Two sizes of a box that stand for something else.
+_MP4_TO_THE_END = 0
+_MP4_LONG_SIZE = 1
+_MATROSKA_ID_BYTES = 4
+_MATROSKA_MOST_SIZE_BYTES = 8
 
 
 def is_cut_short(path: Path) -> bool:
@@ -15,49 +26,56 @@ def is_cut_short(path: Path) -> bool:
     length = path.stat().st_size
     with path.open("rb") as file:
         start = file.read(2 * _TRANSPORT_PACKET)
-        if start[::_TRANSPORT_PACKET] == b"GG":
+        if start[::_TRANSPORT_PACKET] == 2 * _TRANSPORT_SYNC:
             return length % _TRANSPORT_PACKET != 0
-        if start.startswith(b"RIFF"):
+        if start.startswith(_RIFF_START):
             return _riff_length(file) > length
-        if start.startswith(_MATROSKA_START):
+        if start.startswith(matroska.HEADER):
             return _matroska_length(file) > length
-        return start[4:8] in _MP4_STARTS and _mp4_length(file) > length
+        return start[_MP4_KIND] in _MP4_FIRST_KINDS and _mp4_length(file) > length
 
 
 def _riff_length(file: BinaryIO) -> int:
+    """A large AVI is several RIFF chunks, one after another."""
     end = 0
-    while (header := _read_at(file, end, 8)).startswith(b"RIFF"):
-        size = int.from_bytes(header[4:], "little")
-        if size == _UNFINISHED_RIFF:
-            break
-        end += 8 + size
-    return end
+    while True:
+        header = _read_at(file, end, _RIFF_HEADER_BYTES)
+        size = int.from_bytes(header.removeprefix(_RIFF_START), "little")
+        if not header.startswith(_RIFF_START) or size == _UNFINISHED_RIFF:
+            return end
+        end += _RIFF_HEADER_BYTES + size
 
 
 def _mp4_length(file: BinaryIO) -> int:
     end = 0
-    while len(header := _read_at(file, end, 16)) == 16:
-        size, kind, long_size = struct.unpack(">I4sQ", header)
-        size = long_size if size == 1 else size
-        if size == 0 or not kind.isalnum():  # it runs to the end, or is a maker's own trailer
-            break
+    while True:
+        header = _read_at(file, end, _MP4_BOX.size)
+        if len(header) < _MP4_BOX.size:
+            return end
+        size, kind, long_size = _MP4_BOX.unpack(header)
+        if size == _MP4_LONG_SIZE:
+            size = long_size
+        is_makers_trailer = not kind.isalnum()
+        if size == _MP4_TO_THE_END or is_makers_trailer:
+            return end
         end += size
-    return end
 
 
 def _matroska_length(file: BinaryIO) -> int:
-    """A header and then one segment, each with an id of four bytes and a size of up to eight."""
+    """A header and then one segment, each with an id, a size, and so many bytes."""
     end = 0
-    for _ in range(2):
-        field = _read_at(file, end + 4, 8)
+    for _ in ("header", "segment"):
+        field = _read_at(file, end + _MATROSKA_ID_BYTES, _MATROSKA_MOST_SIZE_BYTES)
         if not field or not field[0]:
             break
-        width = 9 - field[0].bit_length()
-        unknown = (1 << 7 * width) - 1
-        size = int.from_bytes(field[:width], "big") & unknown
-        if size == unknown:
+        # Each leading zero bit adds a byte to the size, and each byte holds seven of its bits.
+        leading_zeros = 8 - field[0].bit_length()
+        size_bytes = 1 + leading_zeros
+        all_ones = (1 << 7 * size_bytes) - 1
+        size = int.from_bytes(field[:size_bytes], "big") & all_ones
+        if size == all_ones:  # which means unknown
             break
-        end += 4 + width + size
+        end += _MATROSKA_ID_BYTES + size_bytes + size
     return end
 
 

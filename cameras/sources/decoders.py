@@ -4,6 +4,12 @@ from collections.abc import Callable, Iterator
 
 import cv2
 
+from fs6d_edge.cameras.sources.captures import (
+    ask_for_packets,
+    four_character_code,
+    stamp_s,
+    turn_degrees,
+)
 from fs6d_edge.core.arrays import Array
 from fs6d_edge.core.images import decode_image
 
@@ -17,15 +23,15 @@ def grabbed_frames(capture: cv2.VideoCapture, name: str) -> Iterator[Grabbed]:
     """Each frame, until one cannot be grabbed."""
     decode = decoder_for(capture, name)
     while capture.grab():
-        yield capture.get(cv2.CAP_PROP_POS_MSEC) / 1000, decode
+        yield stamp_s(capture), decode
 
 
 def decoder_for(capture: cv2.VideoCapture, name: str) -> Decoder:
-    """Call it before the first frame is grabbed."""
-    is_jpeg = round(capture.get(cv2.CAP_PROP_FOURCC)) == cv2.VideoWriter.fourcc(*"MJPG")
-    is_turned = capture.get(cv2.CAP_PROP_ORIENTATION_META) != 0
+    """The capture's decoder. Ask for it before the first frame is grabbed."""
+    is_jpeg = four_character_code(capture) == b"MJPG"
+    is_turned = turn_degrees(capture) != 0
     # FFmpeg hides a JPEG's damage, and OpenCV stretches every frame to the first one's size.
-    undecoded = is_jpeg and not is_turned and capture.set(cv2.CAP_PROP_FORMAT, -1)
+    undecoded = is_jpeg and not is_turned and ask_for_packets(capture)
 
     def decode() -> Array | None:
         got, data = capture.retrieve()

@@ -6,7 +6,8 @@ from pathlib import Path
 
 import cv2
 
-from fs6d_edge.cameras.sources.base import USUAL_FPS, Frame, Source
+from fs6d_edge.cameras.sources.base import Frame, Source
+from fs6d_edge.cameras.sources.captures import frame_rate, stamp_s
 from fs6d_edge.cameras.sources.codecs import codec_of
 from fs6d_edge.cameras.sources.coded_sizes import unstretched
 from fs6d_edge.cameras.sources.containers import is_cut_short
@@ -16,15 +17,29 @@ from fs6d_edge.core.images import IMAGE_SUFFIXES, list_images, read_images
 
 # A whole file may state more frames than it shows: it was trimmed, or its sound runs on.
 _LEAST_SHARE_OF_A_WHOLE_FILE = 0.9
+_MOST_MISCOUNTED_FRAMES = 2
 
 
 def open_path(path: Path) -> Source:
     """An image, a folder of images or a video."""
-    if path.is_dir() or path.suffix.lower() in IMAGE_SUFFIXES:
-        paths = list_images(path) if path.is_dir() else [path]
-        stills = (Frame(index, None, rgb) for index, rgb in enumerate(read_images(paths)))
-        return Source(str(path), stills, consecutive=False)
+    if path.is_dir():
+        return _open_stills(list_images(path), str(path))
+    if path.suffix.lower() in IMAGE_SUFFIXES:
+        return _open_stills([path], str(path))
+    return _open_video_file(path)
 
+
+def open_video(capture: cv2.VideoCapture, name: str) -> Source:
+    """A video whose file cannot be examined. It must give all the frames that it states."""
+    return Source(name, _read(capture, name, least_share=1.0), frame_rate(capture))
+
+
+def _open_stills(paths: list[Path], name: str) -> Source:
+    stills = (Frame(index, None, rgb) for index, rgb in enumerate(read_images(paths)))
+    return Source(name, stills, consecutive=False)
+
+
+def _open_video_file(path: Path) -> Source:
     def open_file() -> cv2.VideoCapture:
         return cv2.VideoCapture(str(path.resolve()), cv2.CAP_FFMPEG)
 
@@ -42,17 +57,8 @@ def open_path(path: Path) -> Source:
     return Source(str(path), frames, frame_rate(capture))
 
 
-def open_video(capture: cv2.VideoCapture, name: str) -> Source:
-    """A video whose file cannot be examined. It must give all the frames that it states."""
-    return Source(name, _read(capture, name, least_share=1.0), frame_rate(capture))
-
-
-def frame_rate(capture: cv2.VideoCapture) -> float:
-    fps = capture.get(cv2.CAP_PROP_FPS)
-    return fps if 0 < fps < 1000 else USUAL_FPS
-
-
 def _read(capture: cv2.VideoCapture, name: str, least_share: float) -> Iterator[Frame]:
+    """Every frame. It is an error if they are fewer than `least_share` of the number stated."""
     expected = capture.get(cv2.CAP_PROP_FRAME_COUNT)
     fps = frame_rate(capture)
     decode = decoder_for(capture, name)
@@ -67,12 +73,13 @@ def _read(capture: cv2.VideoCapture, name: str, least_share: float) -> Iterator[
             if bgr is None:
                 raise InputError(f"{name} is damaged at frame {index}. Copy or record it again.")
             # OpenCV may have no time for a frame that it did not decode itself.
-            seconds = capture.get(cv2.CAP_PROP_POS_MSEC) / 1000 or index / fps
+            seconds = stamp_s(capture) or index / fps
             yield Frame(index, seconds, cv2.cvtColor(bgr, cv2.COLOR_BGR2RGB))
     finally:
         capture.release()
     # Some containers only estimate their count, from a duration and a rate that may vary.
-    if index == 0 or max(index, seconds * fps) < least_share * expected - 2:
+    reached = max(index, seconds * fps)
+    if index == 0 or reached < least_share * expected - _MOST_MISCOUNTED_FRAMES:
         raise InputError(
             f"{name} is damaged: it ends at frame {index} of {expected:.0f}. "
             "Copy or record it again."

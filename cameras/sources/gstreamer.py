@@ -4,6 +4,7 @@ import re
 import shlex
 import shutil
 from dataclasses import replace
+from functools import partial
 
 from fs6d_edge.cameras.sources.base import USUAL_FPS, Mode, Source
 from fs6d_edge.cameras.sources.gst_launch import LAUNCHER, launch
@@ -27,11 +28,11 @@ def open_csi(address: str, mode: Mode) -> Source:
         f"nvarguscamerasrc sensor-id={sensor} ! video/x-raw(memory:NVMM),width={width},"
         f"height={height},framerate={fps}/1 ! nvvidconv ! video/x-raw,format=BGRx"
     )
-    return _open(pipeline, address, address, fps, True)
+    return _open(pipeline, name=address, identity=address, fps=fps, is_device=True)
 
 
 def open_pipeline(pipeline: str) -> Source:
-    """A final appsink, as OpenCV's pipelines have, is left out."""
+    """A pipeline as gst-launch takes it. A final appsink, as OpenCV's have, is left out."""
     pipeline = re.sub(r"!\s*appsink[^!]*$", "", pipeline)
     return _open(pipeline, "The GStreamer pipeline", without_credentials(pipeline), USUAL_FPS)
 
@@ -46,5 +47,6 @@ def _open(pipeline: str, name: str, identity: str, fps: float, is_device: bool =
         words = shlex.split(pipeline)
     except ValueError as error:
         raise InputError(f"{name} has an unclosed quotation mark. Mend it.") from error
-    source = open_live(name, identity, launch(words, name), lambda: launch(words, name), fps)
+    connect = partial(launch, words, name)
+    source = open_live(name, identity, connect(), connect, fps)
     return replace(source, is_device=is_device)

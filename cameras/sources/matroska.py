@@ -1,6 +1,6 @@
 """The least Matroska that carries a video's packets, whole and stamped, through a pipe."""
 
-_HEADER = b"\x1a\x45\xdf\xa3"
+HEADER = b"\x1a\x45\xdf\xa3"
 _DOCUMENT_TYPE = b"\x42\x82"
 _ENDLESS_SEGMENT = b"\x18\x53\x80\x67\xff"
 _INFORMATION = b"\x15\x49\xa9\x66"
@@ -16,6 +16,7 @@ _TIME = b"\xe7"
 _BLOCK = b"\xa3"
 _PADDING = b"\xec"
 
+_SIZE_IN_SEVEN_BYTES = b"\x01"
 _VIDEO = 1
 _TICKS_A_SECOND = 1_000_000
 _TRACK_ONE_AT_THE_CLUSTERS_TIME = b"\x81\0\0\0"
@@ -28,7 +29,7 @@ def opening(codec_id: bytes, setup: bytes = b"") -> bytes:
     if setup:
         track += _element(_CODEC_SETUP, setup)
     return (
-        _element(_HEADER, _element(_DOCUMENT_TYPE, b"matroska"))
+        _element(HEADER, _element(_DOCUMENT_TYPE, b"matroska"))
         + _ENDLESS_SEGMENT
         + _element(_INFORMATION, _number(_NANOSECONDS_A_TICK, 10**9 // _TICKS_A_SECOND))
         + _element(_TRACKS, _element(_TRACK, track))
@@ -47,4 +48,4 @@ def _number(name: bytes, value: int) -> bytes:
 
 
 def _element(name: bytes, content: bytes) -> bytes:
-    return name + b"\x01" + len(content).to_bytes(7, "big") + content
+    return name + _SIZE_IN_SEVEN_BYTES + len(content).to_bytes(7, "big") + content

@@ -1,39 +1,46 @@
 """RTSP, MJPEG over HTTP, and videos at a URL."""
 
+import math
 import time
 from dataclasses import replace
 
 import cv2
 
 from fs6d_edge.cameras.sources.base import Source
+from fs6d_edge.cameras.sources.captures import frame_rate
 from fs6d_edge.cameras.sources.codecs import codec_of
 from fs6d_edge.cameras.sources.coded_sizes import unstretched
 from fs6d_edge.cameras.sources.ffmpeg import open_capture
-from fs6d_edge.cameras.sources.files import frame_rate, open_video
-from fs6d_edge.cameras.sources.live import Connection, open_live
+from fs6d_edge.cameras.sources.files import open_video
+from fs6d_edge.cameras.sources.live import Capture, Connection, open_live
 from fs6d_edge.cameras.sources.relay import stream_frames
 from fs6d_edge.cameras.sources.secrets import host_of, without_credentials
 from fs6d_edge.core.errors import InputError
 
-_FIRST_OPEN_S, _STALL_S = 10.0, 1.2
+_FIRST_OPEN_S = 10.0
+_STALL_S = 1.2
 # TCP loses no packets, and a short probe leaves no queue of old frames.
 _LOW_DELAY = "rtsp_transport;tcp|flags;low_delay|analyzeduration;100000|fpsprobesize;0"
 # A stream that stays this late for this long has a backlog, which only reconnecting clears.
-_LATE_S, _LATE_FOR_S = 0.25, 1.0
+_LATE_S = 0.25
+_LATE_FOR_S = 1.0
+# The most that a camera's clock may lose on ours, in seconds a second.
 _CLOCK_DRIFT = 1e-3
 
 
 def open_url(url: str) -> Source:
-    name, began = host_of(url), time.monotonic()
+    """A live stream or, if it states how many frames it has, a video."""
+    name = host_of(url)
+    began = time.monotonic()
     capture = _open(url, _FIRST_OPEN_S)
-    if capture.get(cv2.CAP_PROP_FRAME_COUNT) > 0 and not url.startswith("rtsp"):
+    if capture.get(cv2.CAP_PROP_FRAME_COUNT) > 0 and not _is_rtsp(url):
         capture.release()
         return _open_file(url, name)
     # A short wait finds a returned server sooner, but a camera may need long for a key frame.
-    patience = max(_STALL_S, 2 * (time.monotonic() - began))
+    patience_s = max(_STALL_S, 2 * (time.monotonic() - began))
 
     def reconnect() -> Connection:
-        yield from _frames(_open(url, patience), url)
+        yield from _frames(_open(url, patience_s), url)
 
     first = _frames(capture, url)
     return open_live(name, without_credentials(url), first, reconnect, frame_rate(capture))
@@ -57,24 +64,44 @@ def _open(url: str, open_s: float, read_s: float = _STALL_S) -> cv2.VideoCapture
     return capture
 
 
+def _is_rtsp(url: str) -> bool:
+    return url.startswith("rtsp")
+
+
+class _StreamClock:
+    """Puts a stream's time stamps on our clock, taking its quickest frame to have had no delay."""
+
+    def __init__(self) -> None:
+        self._offset = math.inf
+        self._last_arrival = time.monotonic()
+
+    def capture_time(self, stamp: float, arrival: float) -> float:
+        drift = (arrival - self._last_arrival) * _CLOCK_DRIFT
+        self._offset = min(self._offset + drift, arrival - stamp)
+        self._last_arrival = arrival
+        return stamp + self._offset
+
+
 def _frames(capture: cv2.VideoCapture, url: str) -> Connection:
-    """RTSP's time stamps show how long a frame was held up on its way. MJPEG has none."""
-    offset, on_time = float("inf"), time.monotonic()
-    previous = on_time
-    last_whole = on_time
+    """It ends when the stream does, and when its frames stay late or damaged."""
+    clock = _StreamClock()
+    last_on_time = time.monotonic()
+    last_whole = time.monotonic()
     frames = stream_frames(capture, host_of(url))
     try:
         for stamp, decode in frames:
-            captured = now = time.monotonic()
-            if url.startswith("rtsp") and stamp:  # OpenCV 4.8 stamps only what it decodes
-                offset = min(offset + (now - previous) * _CLOCK_DRIFT, now - stamp)
-                captured, previous = stamp + offset, now
-            on_time = now if now - captured < _LATE_S else on_time
-            if now - on_time > _LATE_FOR_S:
+            now = time.monotonic()
+            # RTSP's stamps show how long a frame was held up on its way. MJPEG has none, and
+            # OpenCV 4.8 stamps only what it decodes.
+            captured = clock.capture_time(stamp, now) if _is_rtsp(url) and stamp else now
+            if now - captured < _LATE_S:
+                last_on_time = now
+            elif now - last_on_time > _LATE_FOR_S:
                 return
-            if (bgr := decode()) is not None:
+            bgr = decode()
+            if bgr is not None:
                 last_whole = now
-                yield captured, bgr, cv2.COLOR_BGR2RGB
+                yield Capture(captured, bgr, cv2.COLOR_BGR2RGB)
             elif now - last_whole > _STALL_S:
                 return
     finally:

@@ -33,7 +33,8 @@ def pixel_formats(device: Path) -> set[str]:
             for index in itertools.count():
                 description = bytearray(_DESCRIPTION.pack(index, _VIDEO_CAPTURE, b""))
                 fcntl.ioctl(descriptor, _VIDIOC_ENUM_FMT, description)
-                formats.add(_DESCRIPTION.unpack(description)[-1].decode(errors="replace"))
+                _, _, code = _DESCRIPTION.unpack(description)
+                formats.add(code.decode(errors="replace"))
         finally:
             os.close(descriptor)
     return formats

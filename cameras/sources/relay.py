@@ -17,18 +17,21 @@ from dataclasses import dataclass
 import cv2
 
 from fs6d_edge.cameras.sources import matroska
+from fs6d_edge.cameras.sources.captures import ask_for_packets, stamp_s, turn_degrees
 from fs6d_edge.cameras.sources.codecs import Codec, codec_of
 from fs6d_edge.cameras.sources.decoders import Grabbed, grabbed_frames
 from fs6d_edge.cameras.sources.ffmpeg import open_capture
+from fs6d_edge.cameras.sources.pipes import wide_pipe
 
 _KEY_FRAME_WAIT_S = 10.0
 _PROBE_ONE_PACKET = "probesize;32|fpsprobesize;0"
-# Packets that wait for a slow decoder should wait where they already have their time of arrival.
-_PIPE_BYTES = 1 << 20
+_FFMPEG_4 = re.compile(r"avformat:\s+YES \(58\.")  # in OpenCV's account of its build
 
 
 @dataclass(frozen=True)
 class _Packet:
+    """One coded frame."""
+
     data: bytes
     seconds: float
     parameters: bytes  # the last that a packet stated
@@ -38,8 +41,8 @@ class _Packet:
 def stream_frames(capture: cv2.VideoCapture, name: str) -> Generator[Grabbed, None, None]:
     """As `grabbed_frames`, but that a change of size is followed."""
     codec = codec_of(capture)
-    is_turned = capture.get(cv2.CAP_PROP_ORIENTATION_META) != 0
-    if codec is None or is_turned or not _is_relayed() or not capture.set(cv2.CAP_PROP_FORMAT, -1):
+    is_turned = turn_degrees(capture) != 0
+    if codec is None or is_turned or not _is_relayed() or not ask_for_packets(capture):
         yield from grabbed_frames(capture, name)
         return
     for _, run in itertools.groupby(_packets(capture, codec), lambda packet: packet.parameters):
@@ -50,7 +53,7 @@ def stream_frames(capture: cv2.VideoCapture, name: str) -> Generator[Grabbed, No
 
 def _is_relayed() -> bool:
     """On FFmpeg 4, as JetPack 6 has, OpenCV follows the size itself. Windows cannot pass a pipe."""
-    has_ffmpeg_4 = re.search(r"avformat:\s+YES \(58\.", cv2.getBuildInformation())
+    has_ffmpeg_4 = _FFMPEG_4.search(cv2.getBuildInformation())
     return not has_ffmpeg_4 and sys.platform != "win32"
 
 
@@ -69,27 +72,28 @@ def _packets(capture: cv2.VideoCapture, codec: Codec) -> Iterator[_Packet]:
             parameters = codec.parameters_in(data) or parameters
         if has_started:
             # OpenCV 4.8 stamps only what it decodes.
-            seconds = capture.get(cv2.CAP_PROP_POS_MSEC) / 1000 or arrival
+            seconds = stamp_s(capture) or arrival
             # A decoder would take its size from the announcement, even where that is out of date.
-            yield _Packet(data, seconds, parameters, b"" if parameters else announced)
+            setup = b"" if parameters else announced
+            yield _Packet(data, seconds, parameters, setup)
         elif arrival > _KEY_FRAME_WAIT_S:
             return
 
 
 def _announced_setup(capture: cv2.VideoCapture) -> bytes:
     """An RTSP camera may give its parameter sets only when it describes the stream."""
-    got, extra = capture.retrieve(flag=round(capture.get(cv2.CAP_PROP_CODEC_EXTRADATA_INDEX)))
-    return extra.tobytes() if got and extra is not None else b""
+    channel = round(capture.get(cv2.CAP_PROP_CODEC_EXTRADATA_INDEX))
+    got, setup = capture.retrieve(flag=channel)
+    return setup.tobytes() if got and setup is not None else b""
 
 
 def _decoded(run: Iterator[_Packet], codec: Codec, name: str) -> Generator[Grabbed, None, bool]:
-    """Returns whether the decoder took the whole run."""
+    """The frames of one run of packets. Returns whether the decoder took the whole run."""
     first = next(run)
-    reading, writing = _pipe()
+    pieces = _as_matroska(first, run, codec)
+    # Packets that wait for a slow decoder should wait in here, with their time of arrival taken.
+    reading, writing = wide_pipe()
     finished = threading.Event()
-    rest = (matroska.cluster(packet.data, packet.seconds) for packet in run)
-    opening = matroska.opening(codec.matroska_id, first.setup)
-    pieces = itertools.chain([opening, matroska.cluster(first.data, first.seconds)], rest)
     # A packet need not give a frame at once, so the decoder cannot be fed between its frames.
     feeder = threading.Thread(target=_feed, args=(writing, pieces, finished), daemon=True)
     feeder.start()
@@ -106,14 +110,10 @@ def _decoded(run: Iterator[_Packet], codec: Codec, name: str) -> Generator[Grabb
     return finished.is_set()
 
 
-def _pipe() -> tuple[int, int]:
-    reading, writing = os.pipe()
-    if sys.platform == "linux":
-        import fcntl
-
-        with suppress(PermissionError):
-            fcntl.fcntl(writing, fcntl.F_SETPIPE_SZ, _PIPE_BYTES)
-    return reading, writing
+def _as_matroska(first: _Packet, rest: Iterator[_Packet], codec: Codec) -> Iterator[bytes]:
+    yield matroska.opening(codec.matroska_id, first.setup)
+    for packet in itertools.chain([first], rest):
+        yield matroska.cluster(packet.data, packet.seconds)
 
 
 def _feed(writing: int, pieces: Iterator[bytes], finished: threading.Event) -> None:

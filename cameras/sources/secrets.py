@@ -13,9 +13,12 @@ _LOGIN_BEFORE_HOST = re.compile(r"(?<=://)[^\s/?]*@")
 def host_of(url: str) -> str:
     """Only the scheme and host, since a password may stand anywhere else."""
     scheme, _, rest = url.partition("://")
-    before, _, after = rest.rpartition("@")
+    login, _, after_login = rest.rpartition("@")
     # An @ after a ? may be inside a password in the query, so neither side is safe to show.
-    return f"{scheme}://" + ("…" if "?" in before else re.split(r"[/?#;&]", after)[0])
+    if "?" in login:
+        return f"{scheme}://…"
+    host, *_ = re.split(r"[/?#;&]", after_login)
+    return f"{scheme}://{host}"
 
 
 def without_credentials(address: str) -> str:
