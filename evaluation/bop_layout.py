@@ -5,28 +5,35 @@ from pathlib import Path
 
 from fs6d_edge.core.errors import InputError
 
+# The sensor of a scene whose names end in none.
+UNNAMED_SENSOR = ""
+
 
 @dataclass(frozen=True)
 class SceneFolder:
     """One sensor's part of a scene's folder."""
 
     folder: Path
-    sensor: str  # empty where the names have none
+    sensor: str = UNNAMED_SENSOR
 
     @property
     def cameras(self) -> Path:
+        """The file of each image's intrinsics."""
         return self._named("scene_camera", ".json")
 
     @property
     def labels(self) -> Path:
+        """The file of each image's true poses."""
         return self._named("scene_gt", ".json")
 
     @property
     def label_details(self) -> Path:
+        """The file of each instance's box and visible share."""
         return self._named("scene_gt_info", ".json")
 
     @property
     def pictures(self) -> Path:
+        """The folder of images, grey or in colour."""
         grey = self._named("gray")
         return grey if grey.is_dir() else self._named("rgb")
 
@@ -52,30 +59,31 @@ def no_labels(dataset: Path, split: str) -> InputError:
         for folder in sorted(dataset.glob("*"))
         if folder.name != split and any(scene.labels.exists() for scene in _scenes_in(folder))
     ]
-    remedy = (
-        f"Give --split {' or '.join(splits)}."
-        if splits
-        else "Give a labelled dataset in BOP's layout."
-    )
+    remedy = "Give a labelled dataset in BOP's layout."
+    if splits:
+        remedy = f"Give --split {' or '.join(splits)}."
     return InputError(f"{dataset / split} holds no labelled scenes. {remedy}")
 
 
 def _scenes_in(split: Path) -> list[SceneFolder]:
-    scenes = {
-        SceneFolder(path.parent, path.stem.removeprefix("scene_camera").removeprefix("_"))
-        for path in split.glob("*/scene_camera*.json")
-    }
+    scenes = set()
+    for path in split.glob("*/scene_camera*.json"):
+        sensor = path.stem.removeprefix("scene_camera").removeprefix("_")
+        scenes.add(SceneFolder(path.parent, sensor))
     # A scene that has labels and has lost its cameras must be an error, not be passed over.
-    scenes |= {SceneFolder(path.parent, "") for path in split.glob("*/scene_gt.json")}
+    scenes |= {SceneFolder(path.parent) for path in split.glob("*/scene_gt.json")}
     return sorted(scenes, key=lambda scene: (scene.folder, scene.sensor))
 
 
 def _choose_sensor(split: Path, present: set[str], asked: str | None) -> str:
-    if asked is None and ("" in present or len(present) == 1):
-        return min(present)
+    if asked is None and UNNAMED_SENSOR in present:
+        return UNNAMED_SENSOR
+    if asked is None and len(present) == 1:
+        (only,) = present
+        return only
     if asked in present:
         return asked
-    names = " or ".join(sorted(present - {""}))
+    names = " or ".join(sorted(present - {UNNAMED_SENSOR}))
     cause = "has several sensors" if asked is None else f"has no sensor {asked}"
     remedy = f"Give --sensor {names}." if names else "Leave --sensor out."
     raise InputError(f"{split} {cause}. {remedy}")

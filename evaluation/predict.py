@@ -36,9 +36,17 @@ def predict(
 ) -> list[Result]:
     """`best_estimates`, as rows of a results file."""
     results = []
-    for frame, view, bop_id, estimate, seconds in best_estimates(pipeline, frames, indices, boxes):
-        pose = Rigid.from_matrix(pipeline.as_pose(estimate, view, refine).T_camera_object)
-        results.append(Result(frame.scene, frame.image, bop_id, estimate.confidence, pose, seconds))
+    for found in best_estimates(pipeline, frames, indices, boxes):
+        reported = pipeline.as_pose(found.estimate, found.view, refine)
+        result = Result(
+            scene=found.frame.scene,
+            image=found.frame.image,
+            bop_id=found.bop_id,
+            score=found.estimate.confidence,
+            pose=Rigid.from_matrix(reported.T_camera_object),
+            seconds=found.seconds,
+        )
+        results.append(result)
     return results
 
 
@@ -50,7 +58,7 @@ def best_estimates(
 ) -> Iterator[Prediction]:
     """Each target's best poses, whatever their confidence; or all, where no targets are known.
 
-    `indices` is from bop.match_parts.
+    `indices` is from `match_parts`.
     """
     for frame in frames:
         view = View(frame.read(), frame.camera)
@@ -71,13 +79,13 @@ def _boxes(
 ) -> list[Detection]:
     """What `run` would try and, where that is fewer than the targets, the next best."""
     if boxes == "truth":
-        return _labelled(frame, indices)
+        return _labelled_boxes(frame, indices)
     if isinstance(boxes, str):
         found = pipeline.detect(view, least_score=0.0)
     else:
         found = boxes.get((frame.scene, frame.image), [])
     if not frame.is_counted:
-        return promising([one for one in found if one.index in indices.values()])
+        return promising([detection for detection in found if detection.index in indices.values()])
     chosen = []
     for bop_id, count in frame.targets.items():
         own = [detection for detection in found if detection.index == indices.get(bop_id)]
@@ -85,15 +93,16 @@ def _boxes(
     return chosen
 
 
-def _labelled(frame: DatasetImage, indices: dict[int, int]) -> list[Detection]:
+def _labelled_boxes(frame: DatasetImage, indices: dict[int, int]) -> list[Detection]:
     if not frame.labelled:
         raise InputError(f"{frame.path} has no labels to take boxes from. Use --boxes detector.")
     detections = []
     for truth in frame.truths:
-        if truth.bop_id in indices and truth.visible >= LEAST_VISIBLE:
-            if truth.box is None:
-                raise InputError(
-                    f"{frame.path} has no bbox_obj in scene_gt_info.json. Use --boxes detector."
-                )
-            detections.append(Detection(indices[truth.bop_id], truth.box, 1.0))
+        if truth.bop_id not in indices or truth.visible < LEAST_VISIBLE:
+            continue
+        if truth.box is None:
+            raise InputError(
+                f"{frame.path} has no bbox_obj in scene_gt_info.json. Use --boxes detector."
+            )
+        detections.append(Detection(indices[truth.bop_id], truth.box, score=1.0))
     return detections
