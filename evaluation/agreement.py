@@ -14,15 +14,15 @@ def compare_precisions(fp32: list[Trial], int8: list[Trial]) -> Int8Check:
     before = _nearest_attempts(fp32)
     after = _nearest_attempts(int8)
     shifts = [
-        _shift(old, new) if new else _LOST
-        for old, new in zip(before, after, strict=True)
-        if old and old.is_right
+        _shift(old, new) for old, new in zip(before, after, strict=True) if old and old.is_right
     ]
-    change = float(np.median(np.array(shifts or [_LOST])))
-    return Int8Check(_percent_right(before), _percent_right(after), change)
+    median_shift = float(np.median(shifts)) if shifts else _LOST
+    return Int8Check(_percent_right(before), _percent_right(after), median_shift)
 
 
-def _shift(old: Attempt, new: Attempt) -> float:
+def _shift(old: Attempt, new: Attempt | None) -> float:
+    if new is None:
+        return _LOST
     return float(np.linalg.norm(old.estimate.pose.translation - new.estimate.pose.translation))
 
 

@@ -2,18 +2,16 @@
 
 from dataclasses import dataclass
 
-import cv2
-import numpy as np
-
 from fs6d_edge.cameras.camera import Camera
 from fs6d_edge.core.arrays import Array
 from fs6d_edge.core.drawing import draw_outline
 from fs6d_edge.core.parts import Part
+from fs6d_edge.evaluation.close_up import CloseUp
 from fs6d_edge.evaluation.trials import Attempt
 from fs6d_edge.synthesis.scenes import Instance, Scene
 
 PICTURE_SIDE = 200
-_KEPT = 12
+_KEPT = 12  # cases of each kind
 # A picture is this many times as wide as what it shows.
 _PADDING = 1.6
 
@@ -40,8 +38,9 @@ class Failures:
         confidence = attempt.estimate.confidence
         part = self._parts[attempt.estimate.index]
         outline = Camera.from_matrix(scene.K).project(attempt.estimate.outline)
-        picture, to_picture = _cut(scene.image, outline.min(0), outline.max(0))
-        draw_outline(picture, cv2.transform(outline[None], to_picture)[0])
+        close_up = _close_up(outline.min(0), outline.max(0))
+        picture = close_up.cut_from(scene.image)
+        draw_outline(picture, close_up.place(outline))
         fault = "there is none"
         if attempt.instance:
             error_mm = attempt.errors.add * part.diameter_m * 1000
@@ -52,7 +51,8 @@ class Failures:
     def add_missed(self, scene: Scene, instance: Instance) -> None:
         """Note an instance for which no pose is reported."""
         part = self._parts[instance.index]
-        picture, _ = _cut(scene.image, *instance.box.reshape(2, 2))
+        low, high = instance.box.reshape(2, 2)
+        picture = _close_up(low, high).cut_from(scene.image)
         distance_m = instance.pose.distance * part.diameter_m
         caption = f"{part.name}, {distance_m:.2f} m, {instance.visible:.0%} in view"
         _keep(self.missed, Case(instance.visible, picture, caption))
@@ -64,9 +64,6 @@ def _keep(cases: list[Case], new: Case) -> None:
     del cases[_KEPT:]
 
 
-def _cut(rgb: Array, low: Array, high: Array) -> tuple[Array, Array]:
-    """A picture of the box from `low` to `high`, and the affine map from the frame to it."""
-    scale = PICTURE_SIDE / _PADDING / (high - low).max()
-    shift = PICTURE_SIDE / 2 - scale * (low + high) / 2
-    to_picture = np.column_stack([np.eye(2) * scale, shift])
-    return cv2.warpAffine(rgb, to_picture, (PICTURE_SIDE, PICTURE_SIDE)), to_picture
+def _close_up(low: Array, high: Array) -> CloseUp:
+    """Of the box between two corners."""
+    return CloseUp((low + high) / 2, _PADDING * (high - low).max(), PICTURE_SIDE)

@@ -32,8 +32,10 @@ class SelfTest:
 
 @dataclass(frozen=True, order=True)
 class _Group:
-    index: int
-    band: int
+    """The targets that share a row of the table."""
+
+    index: int  # of their object in the bundle
+    band: int  # of distance, from the nearest
     hidden: bool
 
 
@@ -52,31 +54,40 @@ def run_self_test(
             if not attempt.is_right:
                 failures.add_wrong(scene, attempt)
         for target in trial.targets:
-            first = next(iter(trial.attempts_at(target)), None)
-            groups[_group_of(target, subjects[target.index])].append(first)
-            if first is None:
+            attempts = trial.attempts_at(target)
+            most_confident = attempts[0] if attempts else None
+            groups[_group_of(target, subjects[target.index])].append(most_confident)
+            if most_confident is None:
                 failures.add_missed(scene, target)
-    bands = tuple(_band(subjects[key.index], key, groups[key]) for key in sorted(groups))
+    bands = tuple(_band(subjects[group.index], group, groups[group]) for group in sorted(groups))
     record = SelfTestRecord(bands, len(verdicts), sum(verdicts))
     names = [subject.part.name for subject in subjects]
-    return SelfTest(record, [name for name in names if not record.is_learnt(name)], failures)
+    unlearnt = [name for name in names if not record.is_learnt(name)]
+    return SelfTest(record, unlearnt, failures)
 
 
 def _group_of(instance: Instance, subject: Subject) -> _Group:
-    band = np.searchsorted(band_edges(subject)[1:-1], instance.pose.distance)
-    return _Group(instance.index, int(band), bool(instance.visible < CLEAR))
+    inner_edges = band_edges(subject)[1:-1]
+    band = int(np.searchsorted(inner_edges, instance.pose.distance))
+    return _Group(instance.index, band, hidden=bool(instance.visible < CLEAR))
 
 
 def _band(subject: Subject, group: _Group, attempts: list[Attempt | None]) -> Band:
-    diameter_m = subject.part.diameter_m
-    near_m, far_m = (band_edges(subject)[group.band : group.band + 2] * diameter_m).tolist()
+    """`attempts` has one for each of the group's targets, or None where no pose was reported."""
+    part = subject.part
+    edges_m = band_edges(subject) * part.diameter_m
+    near_m = float(edges_m[group.band])
+    far_m = float(edges_m[group.band + 1])
     found = [attempt for attempt in attempts if attempt]
-    medians = None
-    if found:
-        medians = Medians(
-            sideways_m=float(np.median([one.errors.sideways for one in found]) * diameter_m),
-            depth_m=float(np.median([abs(one.errors.depth) for one in found]) * diameter_m),
-            angle_deg=float(np.median([one.errors.rotation_deg for one in found])),
-        )
     right = sum(attempt.is_right for attempt in found)
-    return Band(subject.part.name, near_m, far_m, group.hidden, len(attempts), right, medians)
+    medians = _medians(found, part.diameter_m) if found else None
+    return Band(part.name, near_m, far_m, group.hidden, len(attempts), right, medians)
+
+
+def _medians(attempts: list[Attempt], diameter_m: float) -> Medians:
+    errors = [attempt.errors for attempt in attempts]
+    return Medians(
+        sideways_m=float(np.median([error.sideways for error in errors]) * diameter_m),
+        depth_m=float(np.median([abs(error.depth) for error in errors]) * diameter_m),
+        angle_deg=float(np.median([error.rotation_deg for error in errors])),
+    )

@@ -70,7 +70,8 @@ def _cells(band: Band) -> list[str]:
     if band.hidden:
         hidden = f"{(1 - CLEAR) * 100:.0f}-{1 - LEAST_IN_VIEW:.0%}"
     errors = ["-", "-", "-"]
-    if medians := band.medians:
+    medians = band.medians
+    if medians:
         values = (medians.sideways_m * 1000, medians.depth_m * 1000, medians.angle_deg)
         errors = [f"{value:.1f}" for value in values]
     distances = f"{band.near_m:.2f}-{band.far_m:.2f}"

@@ -17,11 +17,17 @@ from fs6d_edge.synthesis.scenes import Instance, Scene
 from fs6d_edge.synthesis.subject import Subject
 
 _MODEL_POINTS = 1500
-_MOST_BOXES = 6
+_MOST_BOXES = 6  # in a frame
 # ADD(-S) over this, in diameters, is a pose of something else.
 _DECOY_ERROR = 0.5
 # An instance with less of it in view is not one that must be found.
 LEAST_IN_VIEW = 0.5
+# How far an expected pose is from the truth: the standard deviation for a part that lies still,
+# and what the fastest motion adds to it.
+_TURN_RAD = (0.02, 0.5)
+_LOG_DISTANCE = (0.01, 0.1)
+_SIDEWAYS_DIAMETERS = (0.01, 0.3)
+_TRACKING_SEED = 2
 
 
 @dataclass(frozen=True)
@@ -75,17 +81,15 @@ def run_tracking_trials(
     pipeline: Pipeline, subjects: list[Subject], trials: list[Trial]
 ) -> list[Trial]:
     """Each instance from a disturbed pose, and one pose a frame where there is no such instance."""
-    rng = np.random.default_rng(2)
+    rng = np.random.default_rng(_TRACKING_SEED)
     models = [unit_model(subject) for subject in subjects]
     tracked = []
-    for trial, before in zip(trials, [trials[-1], *trials], strict=False):
+    for place, trial in enumerate(trials):
         scene = trial.scene
-        # What fooled the detector is also what a track is most likely to stick to.
-        decoys = [a.estimate for a in trial.attempts if a.errors.add > _DECOY_ERROR]
-        absent = [Expected(decoy.index, decoy.pose) for decoy in decoys]
-        absent = absent or [_disturbed(instance, rng) for instance in before.scene.instances]
-        expected = [_disturbed(instance, rng) for instance in scene.instances] + absent[:1]
-        estimates = pipeline.follow(view_of(scene), expected)
+        # The first frame takes the last as the one before it.
+        absent = _absent(trial, trials[place - 1].scene, rng)
+        present = [_disturbed(instance, rng) for instance in scene.instances]
+        estimates = pipeline.follow(view_of(scene), present + absent[:1])
         tracked.append(judged(scene, estimates, models))
     return tracked
 
@@ -100,16 +104,31 @@ def unit_model(subject: Subject) -> Model:
     mesh = subject.mesh
     faces, weights = mesh.random_points(np.random.default_rng(0), _MODEL_POINTS)
     points = (weights[..., None] * mesh.vertices[mesh.faces[faces]]).sum(1)
-    return Model(points, 1.0, subject.part.unit_symmetries)
+    return Model(points, diameter=1.0, symmetries=subject.part.unit_symmetries)
+
+
+def _absent(trial: Trial, before: Scene, rng: np.random.Generator) -> list[Expected]:
+    """Poses at which the frame has no such instance: its false detections, or another frame's."""
+    # What fooled the detector is also what a track is most likely to stick to.
+    decoys = [attempt.estimate for attempt in trial.attempts if attempt.errors.add > _DECOY_ERROR]
+    if decoys:
+        return [Expected(decoy.index, decoy.pose) for decoy in decoys]
+    return [_disturbed(instance, rng) for instance in before.instances]
 
 
 def _disturbed(instance: Instance, rng: np.random.Generator) -> Expected:
     """Mostly as between two frames, and now and then too far to follow."""
     motion = rng.random() ** 3
-    turn = cv2.Rodrigues(rng.normal(0, 0.02 + 0.5 * motion, 3))[0]
-    centre = instance.pose.translation * np.exp(rng.normal(0, 0.01 + 0.1 * motion))
-    centre[:2] += rng.normal(0, 0.01 + 0.3 * motion, 2)
+    turn, _ = cv2.Rodrigues(rng.normal(0, _deviation(_TURN_RAD, motion), 3))
+    stretch = np.exp(rng.normal(0, _deviation(_LOG_DISTANCE, motion)))
+    centre = instance.pose.translation * stretch
+    centre[:2] += rng.normal(0, _deviation(_SIDEWAYS_DIAMETERS, motion), 2)
     return Expected(instance.index, Rigid.from_parts(turn @ instance.pose.rotation, centre))
+
+
+def _deviation(deviations: tuple[float, float], motion: float) -> float:
+    still, added = deviations
+    return still + added * motion
 
 
 def _attempt(estimate: Estimate, scene: Scene, model: Model) -> Attempt:
