@@ -1,7 +1,9 @@
 """fs6d-edge eval"""
 
+from collections.abc import Iterable
+from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated, NamedTuple
 
 import typer
 
@@ -10,24 +12,36 @@ from fs6d_edge.cli import common
 from fs6d_edge.core.bundle import Bundle
 from fs6d_edge.core.errors import InputError
 from fs6d_edge.model import DEMO_BUNDLE
-from fs6d_edge.runtime.pipeline import Pipeline
 
 if TYPE_CHECKING:
     from fs6d_edge.evaluation.bop import DatasetImage
-    from fs6d_edge.evaluation.results import Result
+    from fs6d_edge.evaluation.scoring import Summary
 
-# Heading, field of Summary, factor, decimals.
+
+class _Column(NamedTuple):
+    heading: str
+    field: str  # of Summary
+    decimals: int
+    in_percent: bool = False
+
+    def cell(self, summary: "Summary") -> str:
+        value = getattr(summary, self.field)
+        if self.in_percent:
+            value *= 100
+        return f"{value:.{self.decimals}f}"
+
+
 _COLUMNS = (
-    ("targets", "targets", 1, 0),
-    ("ADD(-S) %", "add", 100, 2),
-    ("AUC 10cm", "auc_10cm", 100, 1),
-    ("AUC 1cm", "auc_1cm", 100, 1),
-    ("AR MSSD", "mssd", 1, 6),
-    ("AR MSPD", "mspd", 1, 6),
-    ("<5px %", "within_5px", 100, 1),
-    ("rot deg", "rotation_deg", 1, 2),
-    ("depth mm", "depth_mm", 1, 1),
-    ("reproj px", "reprojection_px", 1, 2),
+    _Column("targets", "targets", decimals=0),
+    _Column("ADD(-S) %", "add", decimals=2, in_percent=True),
+    _Column("AUC 10cm", "auc_10cm", decimals=1, in_percent=True),
+    _Column("AUC 1cm", "auc_1cm", decimals=1, in_percent=True),
+    _Column("AR MSSD", "mssd", decimals=6),
+    _Column("AR MSPD", "mspd", decimals=6),
+    _Column("<5px %", "within_5px", decimals=1, in_percent=True),
+    _Column("rot deg", "rotation_deg", decimals=2),
+    _Column("depth mm", "depth_mm", decimals=1),
+    _Column("reproj px", "reprojection_px", decimals=2),
 )
 
 
@@ -57,67 +71,49 @@ def evaluate(
             "--from-results scores a file and --bundle scores a bundle. Give one of them."
         )
     common.refuse_existing(overwrite, results)
+    # The base install lacks what this imports.
+    from fs6d_edge.evaluation.evaluate import Split, evaluate_bundle, evaluate_file
+
+    chosen = Split(dataset, split, sensor, targets)
+    if from_results:
+        evaluation = evaluate_file(from_results, chosen, results)
+    else:
+        evaluation = evaluate_bundle(
+            Bundle.load(bundle),
+            chosen,
+            partial(open_backend, name=backend, precision=precision),
+            boxes=boxes,
+            refine=refine,
+            results_file=results,
+            progress=_with_progress_bar,
+        )
+    if evaluation.summaries:
+        _print_scores(evaluation.summaries)
+    else:
+        count = len(evaluation.results)
+        typer.echo(f"Wrote {count} poses to {results}. There are no labels to score them by.")
+
+
+def _with_progress_bar(frames: list["DatasetImage"]) -> Iterable["DatasetImage"]:
     from rich.console import Console
     from rich.progress import track
 
-    from fs6d_edge.evaluation import bop
-    from fs6d_edge.evaluation.detection_files import read_detections
-    from fs6d_edge.evaluation.predict import predict
-    from fs6d_edge.evaluation.results import read_results, write_results
-    from fs6d_edge.evaluation.same_part import require_same_parts
-
-    frames = bop.read_split(dataset, split, sensor, targets, allow_unlabelled=not from_results)
-    labelled = frames[0].labelled
-    if not labelled and not results:
-        raise InputError(
-            f"{dataset / split} has no labels to score against. "
-            "Give --results FILE to write its poses, or another --split."
-        )
-    if from_results:
-        found = read_results(from_results)
-        bop_ids = sorted({bop_id for frame in frames for bop_id in frame.targets})
-    else:
-        loaded = Bundle.load(bundle)
-        console = Console(stderr=True)
-        indices = bop.match_parts(loaded.parts, dataset, frames)
-        require_same_parts(loaded, dataset, indices, needs_models=False)
-        source: Any = (
-            boxes if boxes in ("detector", "truth") else read_detections(Path(boxes), indices)
-        )
-        pipeline = Pipeline(loaded, open_backend(loaded, backend, precision))
-        common.say(f"{len(frames)} frames on {pipeline.backend.name}, {pipeline.backend.precision}")
-        shown = track(
-            frames, "Estimating", console=console, transient=True, disable=not console.is_terminal
-        )
-        found = predict(pipeline, shown, indices, source, refine)
-        bop_ids = list(indices)
-    if results:
-        write_results(results, found)
-    if labelled:
-        _print_scores(dataset, frames, found, bop_ids)
-    else:
-        typer.echo(f"Wrote {len(found)} poses to {results}. There are no labels to score them by.")
+    console = Console(stderr=True)
+    hidden = not console.is_terminal
+    return track(frames, "Estimating", console=console, transient=True, disable=hidden)
 
 
-def _print_scores(
-    dataset: Path, frames: list["DatasetImage"], found: list["Result"], bop_ids: list[int]
-) -> None:
-    from fs6d_edge.evaluation import scoring
+def _print_scores(summaries: dict[int, "Summary"]) -> None:
+    from fs6d_edge.evaluation.scoring import overall
 
-    summaries = scoring.score(dataset, frames, found, bop_ids)
-    if not summaries:
-        raise InputError(
-            f"No frame has a target among objects {bop_ids}. Give another --split or --sensor."
-        )
-    rows = {str(bop_id): summary for bop_id, summary in summaries.items()}
-    rows["mean"] = scoring.overall(list(summaries.values()))
-    common.print_table(
-        ["object", *(column[0] for column in _COLUMNS)],
-        (
-            [name, *(f"{getattr(s, field) * by:.{places}f}" for _, field, by, places in _COLUMNS)]
-            for name, s in rows.items()
-        ),
-    )
+    named = {str(bop_id): summary for bop_id, summary in summaries.items()}
+    named["mean"] = overall(list(summaries.values()))
+    rows = []
+    for name, summary in named.items():
+        cells = [column.cell(summary) for column in _COLUMNS]
+        rows.append([name, *cells])
+    headings = [column.heading for column in _COLUMNS]
+    common.print_table(["object", *headings], rows)
     typer.echo(
         "ADD(-S) is at 0.1 diameter. AR is over all targets. The last three columns are medians."
     )
