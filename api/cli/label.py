@@ -1,7 +1,6 @@
 """fs6d-edge label"""
 
-import math
-from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
@@ -11,14 +10,9 @@ from fs6d_edge.backends import open_backend
 from fs6d_edge.cameras.board import SQUARE_MM
 from fs6d_edge.cameras.camera import Camera
 from fs6d_edge.cameras.lenses import Lenses
-from fs6d_edge.cameras.sources.files import open_path
 from fs6d_edge.cli import common
 from fs6d_edge.cli import live_options as live
-from fs6d_edge.core.arrays import Array
 from fs6d_edge.core.bundle import Bundle
-from fs6d_edge.core.errors import InputError
-from fs6d_edge.core.files import atomic_folder
-from fs6d_edge.runtime.pipeline import Pipeline
 
 
 def label(
@@ -43,32 +37,27 @@ def label(
     backend: common.BackendOption = "auto",
 ) -> None:
     """Label a recording of a part that lies still on the board while the camera moves."""
-    if not recording.exists():
-        raise InputError(f"{recording} does not exist. Give a video or a folder of images.")
     loaded = Bundle.load(bundle)
-    lenses = Lenses(Camera.load(intrinsics) if intrinsics else None, None, resized, rectified)
-    source = open_path(recording)
-    height, width, _ = next(source.pictures()).rgb.shape
-    camera = lenses.camera(source, (width, height))
-    from fs6d_edge.labelling import dataset, footage, labels, review, solver
+    camera = Camera.load(intrinsics) if intrinsics else None
+    lenses = Lenses(camera, resized=resized, rectified=rectified)
+    # The base install lacks what these import.
+    from fs6d_edge.labelling.dataset import REVIEW
+    from fs6d_edge.labelling.recording import label_recording
+    from fs6d_edge.labelling.review import describe_viewpoints
 
-    def frames() -> Iterator[tuple[int, Array]]:
-        return ((frame.index, frame.rgb) for frame in open_path(recording).pictures())
-
-    with atomic_folder(output) as folder:
-        common.say("Finding the board")
-        film = footage.survey(open_path(recording), camera, square_mm / 1000)
-        dropped = ", ".join(f"{count} {cause}" for cause, count in film.dropped.items())
-        common.say(f"{len(film.poses)} usable frames" + f" (dropped: {dropped})" * bool(dropped))
-        pipeline = Pipeline(loaded, open_backend(loaded, backend))
-        most_shift = math.inf if trust_board else solver.MOST_SHIFT
-        found = labels.label_frames(pipeline, frames(), film.camera, film.poses, object, most_shift)
-        part = loaded.parts[found.index]
-        dataset.write_dataset(folder, found, part, loaded.mesh(found.index), frames(), film.camera)
-    for number, poses in enumerate(found.segments, 1):
-        moved = "The part was moved. " * (number > 1)
-        typer.echo(
-            f"{moved}Segment {number}: {len(poses)} labels, frames {min(poses)} to {max(poses)}"
-        )
-    typer.echo(review.describe_viewpoints(part, [T for s in found.segments for T in s.values()]))
-    typer.echo(f"Wrote {output}, model-labelled. Check {output / dataset.REVIEW} by eye.")
+    labels = label_recording(
+        loaded,
+        recording,
+        output,
+        partial(open_backend, name=backend),
+        lenses=lenses,
+        square_m=square_mm / 1000,
+        trust_board=trust_board,
+        name=object,
+    )
+    for number, segment in enumerate(labels.segments, start=1):
+        line = f"Segment {number}: {len(segment)} labels, frames {min(segment)} to {max(segment)}"
+        typer.echo(line if number == 1 else f"The part was moved. {line}")
+    poses = [pose for segment in labels.segments for pose in segment.values()]
+    typer.echo(describe_viewpoints(loaded.parts[labels.index], poses))
+    typer.echo(f"Wrote {output}, model-labelled. Check {output / REVIEW} by eye.")
