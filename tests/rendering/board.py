@@ -5,6 +5,7 @@ python -m tests.rendering.board OUTPUT
 
 import json
 import sys
+from functools import cache
 from pathlib import Path
 
 import cv2
@@ -12,76 +13,98 @@ import numpy as np
 
 from fs6d_edge import Camera
 from fs6d_edge.cameras.board import SQUARE_MM, SQUARES, board_picture
-from tests.rendering.clip import desk
+from tests.rendering.clip import FPS, SIZE, desk, pose_matrix, turns
 
-LENS = Camera(700, 705, 326, 233, (-0.18, 0.06, 0.001, -0.002, 0), 640, 480)
+LENS = Camera(700, 705, 326, 233, (-0.18, 0.06, 0.001, -0.002, 0), *SIZE)
+# Of the board, in metres.
 MIDDLE = np.array([*SQUARES, 0]) * SQUARE_MM / 2000
-_SQUARE_PX, _MARGIN_PX = 80, 50
+
+_SQUARE_PX = 80
+_MARGIN_PX = 50
+# Printed black is this bright, and printed white is brighter by this share of the full range.
+_INK_LEVEL = 25
+_CONTRAST = 0.78
+_NOISE_LEVELS = 2.5
+_UNDISTORTION_ROUNDS = 6
+# The object is rendered by an ideal camera that sees all that LENS does, and is then distorted.
+_WIDE_K = np.array([[700, 0, 359.5], [0, 700, 279.5], [0, 0, 1]])
+_WIDE_SIZE = (720, 560)
 
 
 def looking_at(target, distance, tilt, bearing, roll=0.0):
     """T_camera_board. The board's z points into the table."""
-    R = np.linalg.multi_dot(
-        [
-            cv2.Rodrigues(v)[0]
-            for v in np.array([(0, 0, roll), (-tilt, 0, 0), (0, 0, bearing)], float)
-        ]
-    )
-    T = np.eye(4)
-    T[:3, :3], T[:3, 3] = R, [0, 0, distance] - R @ target
-    return T
+    rotation = turns((0, 0, roll), (-tilt, 0, 0), (0, 0, bearing))
+    return pose_matrix(rotation, [0, 0, distance] - rotation @ target)
 
 
-def ideal_rays(lens, samples):
-    """(height, width, 3) for each of `samples` points a side of each pixel."""
-    y, x = np.indices((lens.height * samples, lens.width * samples), np.float32)
-    pixels = (np.stack([x, y], -1).reshape(-1, 1, 2) + 0.5) / samples - 0.5
-    rays = cv2.undistortPoints(pixels, lens.K, lens.coefficients)[:, 0]
-    k1, k2, p1, p2, _ = lens.distortion
-    bent = (pixels[:, 0] - (lens.cx, lens.cy)) / (lens.fx, lens.fy)
-    for _ in range(6):
-        u, v = rays.T
-        r2 = u * u + v * v
-        shear = np.stack(
-            [2 * p1 * u * v + p2 * (r2 + 2 * u * u), p1 * (r2 + 2 * v * v) + 2 * p2 * u * v], 1
-        )
-        rays = (bent - shear) / (1 + k1 * r2 + k2 * r2 * r2)[:, None]
-    return (
-        np.concatenate([rays, np.ones((len(rays), 1))], 1).reshape(*x.shape, 3).astype(np.float32)
-    )
+@cache
+def ideal_rays(samples):
+    """(height, width, 3) through LENS, for each of `samples` points a side of each pixel."""
+    y, x = np.indices((LENS.height * samples, LENS.width * samples), np.float32)
+    pixels = (np.stack([x, y], -1).reshape(-1, 2) + 0.5) / samples - 0.5
+    distorted = (pixels - (LENS.cx, LENS.cy)) / (LENS.fx, LENS.fy)
+    # OpenCV's answer is only a start.
+    ideal = cv2.undistortPoints(pixels[:, None], LENS.K, LENS.coefficients)[:, 0]
+    for _ in range(_UNDISTORTION_ROUNDS):
+        radial, tangential = _distortion_at(ideal)
+        ideal = (distorted - tangential) / radial
+    rays = np.column_stack([ideal, np.ones(len(ideal))])
+    return rays.reshape(*x.shape, 3).astype(np.float32)
 
 
-def board_frame(T_camera_board, rays, size):
-    sheet = cv2.copyMakeBorder(
-        board_picture(_SQUARE_PX), *[_MARGIN_PX] * 4, cv2.BORDER_CONSTANT, value=255
-    )
-    sheet = np.dstack([(25 + cv2.GaussianBlur(sheet, (3, 3), 0) * 0.78).astype(np.uint8)] * 3)
-    on_board = cv2.transform(rays, np.linalg.inv(T_camera_board[:3, [0, 1, 3]]))
-    at = on_board[..., :2] / on_board[..., 2:] * np.float32(
-        _SQUARE_PX / SQUARE_MM * 1000
-    ) + np.float32(_MARGIN_PX - 0.5)
-    frame = cv2.resize(desk(), rays.shape[1::-1])
-    cv2.remap(sheet, at, None, cv2.INTER_LINEAR, frame, cv2.BORDER_TRANSPARENT)
-    return cv2.resize(frame, size, interpolation=cv2.INTER_AREA)
+def _distortion_at(ideal):
+    """The factor and the shift by which LENS moves (n, 2) points."""
+    k1, k2, p1, p2, _ = LENS.distortion
+    x, y = ideal.T
+    squared = x * x + y * y
+    radial = 1 + k1 * squared + k2 * squared * squared
+    shift_x = 2 * p1 * x * y + p2 * (squared + 2 * x * x)
+    shift_y = p1 * (squared + 2 * y * y) + 2 * p2 * x * y
+    return radial[:, None], np.column_stack([shift_x, shift_y])
+
+
+def board_frame(T_camera_board, rays):
+    """The printed board on a desk, as seen along `rays`."""
+    # The board is flat, so its x and y axes and its origin make a homography.
+    camera_from_board = T_camera_board[:3, [0, 1, 3]]
+    on_board = cv2.transform(rays, np.linalg.inv(camera_from_board))
+    metres = on_board[..., :2] / on_board[..., 2:]
+    pixels_a_metre = np.float32(_SQUARE_PX / SQUARE_MM * 1000)
+    on_sheet = metres * pixels_a_metre + np.float32(_MARGIN_PX - 0.5)
+    height, width, _ = rays.shape
+    frame = cv2.resize(desk(), (width, height))
+    cv2.remap(_printed_sheet(), on_sheet, None, cv2.INTER_LINEAR, frame, cv2.BORDER_TRANSPARENT)
+    return cv2.resize(frame, SIZE, interpolation=cv2.INTER_AREA)
+
+
+@cache
+def _printed_sheet():
+    sheet = np.pad(board_picture(_SQUARE_PX), _MARGIN_PX, constant_values=255)
+    grey = _INK_LEVEL + cv2.GaussianBlur(sheet, (3, 3), 0) * _CONTRAST
+    return cv2.cvtColor(grey.astype(np.uint8), cv2.COLOR_GRAY2RGB)
 
 
 def spoil(rgb, rng, blur=0.6):
-    noisy = cv2.GaussianBlur(rgb, (0, 0), blur) + rng.standard_normal(rgb.shape, np.float32) * 2.5
-    return noisy.clip(0, 255).astype(np.uint8)
+    """With a lens's blur and a sensor's noise."""
+    noise = rng.standard_normal(rgb.shape, np.float32) * _NOISE_LEVELS
+    return (cv2.GaussianBlur(rgb, (0, 0), blur) + noise).clip(0, 255).astype(np.uint8)
 
 
 def calibration_views(count, most_tilt=0.75, spread=1.0, seed=0):
-    rng, rays = np.random.default_rng(seed), ideal_rays(LENS, 2)
-    for n in range(count):
-        T = looking_at(
+    """Frames through LENS in which the board visits each cell of a 3x3 grid in turn."""
+    rng = np.random.default_rng(seed)
+    rays = ideal_rays(samples=2)
+    for index in range(count):
+        T_camera_board = looking_at(
             MIDDLE,
-            rng.uniform(0.28, 0.4),
-            most_tilt * rng.uniform(0.4, 1),
-            rng.uniform(0, 6.3),
-            rng.uniform(0, 6.3),
+            distance=rng.uniform(0.28, 0.4),
+            tilt=most_tilt * rng.uniform(0.4, 1),
+            bearing=rng.uniform(0, 6.3),
+            roll=rng.uniform(0, 6.3),
         )
-        T[:2, 3] += spread * np.array([0.1 * (n % 3 - 1), 0.07 * (n // 3 % 3 - 1)])
-        yield spoil(board_frame(T, rays, (640, 480)), rng)
+        row, column = divmod(index % 9, 3)
+        T_camera_board[:2, 3] += spread * np.array([0.1 * (column - 1), 0.07 * (row - 1)])
+        yield spoil(board_frame(T_camera_board, rays), rng)
 
 
 def part_on_board(frames, moved_at=None, sweep=2 * np.pi):
@@ -89,35 +112,46 @@ def part_on_board(frames, moved_at=None, sweep=2 * np.pi):
     from fs6d_edge.meshes import paper_solid
     from tests.rendering.renderer import Renderer
 
-    rng, rays, mesh = np.random.default_rng(0), ideal_rays(LENS, 1), paper_solid.mesh()
-    wide = np.array([[700, 0, 359.5], [0, 700, 279.5], [0, 0, 1]])
-    renderer, bend = Renderer(mesh, wide, (720, 560)), cv2.transform(rays, wide[:2])
+    rng = np.random.default_rng(0)
+    rays = ideal_rays(samples=1)
+    in_wide_view = cv2.transform(rays, _WIDE_K[:2])
+    mesh = paper_solid.mesh()
+    renderer = Renderer(mesh, _WIDE_K, _WIDE_SIZE)
     renderer.relight(rng)
-    for n in range(frames):
-        lying = np.eye(4)
-        lying[:3, :3] = cv2.Rodrigues(
-            np.array([0.3, 2.9, 0.2 + (moved_at is not None and n >= moved_at)])
-        )[0]
-        lying[:3, 3] = MIDDLE - [0, 0, (mesh.vertices @ lying[2, :3]).max()]
-        turn = sweep * n / frames
-        T = looking_at(MIDDLE, 0.48 + 0.06 * np.sin(2 * turn), 0.6 + 0.25 * np.sin(3 * turn), turn)
-        colour, cover = (
-            cv2.remap(a, bend, None, cv2.INTER_LINEAR) for a in renderer.render(T @ lying, 0)
-        )
-        rgb = colour + board_frame(T, rays, (640, 480)) * (1 - cover[..., None])
-        yield spoil(rgb.astype(np.float32), rng, 2.2 if n % 10 == 7 else 0.7), T @ lying
+    for index in range(frames):
+        was_moved = moved_at is not None and index >= moved_at
+        T_camera_board = _walking_round(bearing=sweep * index / frames)
+        T_camera_object = T_camera_board @ _lying_on_board(mesh, was_moved)
+        wide_colour, wide_cover = renderer.render(T_camera_object, background=0)
+        colour = cv2.remap(wide_colour, in_wide_view, None, cv2.INTER_LINEAR)
+        cover = cv2.remap(wide_cover, in_wide_view, None, cv2.INTER_LINEAR)
+        rgb = colour + board_frame(T_camera_board, rays) * (1 - cover[..., None])
+        blur = 2.2 if index % 10 == 7 else 0.7
+        yield spoil(rgb.astype(np.float32), rng, blur), T_camera_object
+
+
+def _walking_round(bearing):
+    """T_camera_board of a camera that also rises and falls, and comes nearer and goes away."""
+    distance = 0.48 + 0.06 * np.sin(2 * bearing)
+    tilt = 0.6 + 0.25 * np.sin(3 * bearing)
+    return looking_at(MIDDLE, distance, tilt, bearing)
+
+
+def _lying_on_board(mesh, was_moved):
+    """T_board_object, with the mesh's lowest point on the board."""
+    rotation = turns((0.3, 2.9, 1.2 if was_moved else 0.2))
+    depths = mesh.vertices @ rotation[2]
+    return pose_matrix(rotation, MIDDLE - [0, 0, depths.max()])
 
 
 def write_recording(folder, frames, **options):
-    """clip.avi, camera.yaml and truth.json."""
+    """clip.avi, camera.yaml and truth.json. Returns the true poses."""
     folder.mkdir(parents=True, exist_ok=True)
-    video = cv2.VideoWriter(
-        str(folder / "clip.avi"), cv2.VideoWriter.fourcc(*"MJPG"), 15, (640, 480)
-    )
+    video = cv2.VideoWriter(str(folder / "clip.avi"), cv2.VideoWriter.fourcc(*"MJPG"), FPS, SIZE)
     truth = []
-    for rgb, T in part_on_board(frames, **options):
-        video.write(rgb[..., ::-1].copy())
-        truth.append(T.tolist())
+    for rgb, T_camera_object in part_on_board(frames, **options):
+        video.write(cv2.cvtColor(rgb, cv2.COLOR_RGB2BGR))
+        truth.append(T_camera_object.tolist())
     video.release()
     LENS.save(folder / "camera.yaml")
     (folder / "truth.json").write_text(json.dumps(truth))
@@ -125,4 +159,4 @@ def write_recording(folder, frames, **options):
 
 
 if __name__ == "__main__":
-    write_recording(Path(sys.argv[1]), 200)
+    write_recording(Path(sys.argv[1]), frames=200)
