@@ -11,9 +11,10 @@ import os
 import weakref
 from abc import ABC, abstractmethod
 from collections import Counter
-from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -34,6 +35,7 @@ from fs6d_edge.runtime.backends.cuda import Cuda
 _PLAIN_RUNS = 2
 WARM_UP_RUNS = _PLAIN_RUNS + 1
 GRAPHS_SWITCH = "FS6D_EDGE_CUDA_GRAPHS"
+_NO_FLAGS = 0
 log = logging.getLogger("fs6d_edge")
 
 Shapes = tuple[tuple[int, ...], ...]
@@ -41,8 +43,19 @@ Shapes = tuple[tuple[int, ...], ...]
 
 @dataclass(frozen=True)
 class Buffer:
+    """One tensor's memory, at its greatest size."""
+
     address: int  # on the device
-    staging: Array  # flat, pinned
+    staging: Array  # on the host: flat and pinned
+
+
+class _Call(NamedTuple):
+    """All that a recording depends on."""
+
+    graphs: tuple[str, ...]
+    uploads: tuple[str, ...]
+    downloads: tuple[str, ...]
+    sizes: frozenset[tuple[str, int]]  # of each free axis
 
 
 def release_of(version: str) -> tuple[int, ...]:
@@ -76,9 +89,9 @@ class DeviceBackend(ABC):
         }
         turned_off = os.environ.get(GRAPHS_SWITCH) == "0"
         self.why_not_recording = f"{GRAPHS_SWITCH} is 0." if turned_off else None
-        self._runs: Counter[Hashable] = Counter()
-        self._recorded: dict[Hashable, int] = {}
-        self.run((), constants, ())
+        self._runs: Counter[_Call] = Counter()
+        self._recorded: dict[_Call, int] = {}
+        self.run(graphs=(), feeds=constants, wanted=())  # uploads the codebook, once
 
     @abstractmethod
     def enqueue(self, graph: str, sizes: Mapping[str, int]) -> None:
@@ -101,29 +114,9 @@ class DeviceBackend(ABC):
         for name, array in feeds.items():
             self._staged(name, array.shape)[...] = array
         # The rows that pad a batch hold zeros, or an earlier frame's values.
-        sizes = given | {"batch": next(n for n in BATCH_SIZES if n >= given.get("batch", 1))}
-
-        def work() -> None:
-            self._copy(feeds, sizes, to_device=True)
-            for graph in graphs:
-                self.enqueue(graph, sizes)
-            self._copy(wanted, sizes, to_device=False)
-
-        key = (tuple(graphs), tuple(feeds), tuple(wanted), tuple(sorted(sizes.items())))
-        self._runs[key] += 1
-        if self._runs[key] == _PLAIN_RUNS + 1 and self.why_not_recording is None:
-            try:
-                for graph in graphs:
-                    self.require_recordable(graph, sizes)
-                self._recorded[key] = self._record(work)
-            except BackendError as error:
-                self.cuda.api.cudaGetLastError()  # clears it
-                self.why_not_recording = str(error)
-                log.warning("Running without CUDA graphs, which is slower: %s", error)
-        if key in self._recorded:
-            self.cuda.call("cudaGraphLaunch", self._recorded[key], self.stream)
-        else:
-            work()
+        padded_batch = next(size for size in BATCH_SIZES if size >= given.get("batch", 1))
+        sizes = given | {"batch": padded_batch}
+        self._launch(_Call(tuple(graphs), tuple(feeds), tuple(wanted), frozenset(sizes.items())))
         self.cuda.call("cudaStreamSynchronize", self.stream)
         return {name: self._staged(name, TENSORS[name].shape(given)).copy() for name in wanted}
 
@@ -132,23 +125,57 @@ class DeviceBackend(ABC):
         self.buffers.clear()
         self.releases.close()
 
-    def _record(self, work: Callable[[], None]) -> int:
+    def acquire(self, create: str, destroy: str, *arguments: int) -> int:
+        """A CUDA handle that is released with this backend."""
+        handle = int(self.cuda.call(create, *arguments))
+        self.releases.callback(self.cuda.call, destroy, handle)
+        return handle
+
+    def _launch(self, call: _Call) -> None:
+        self._runs[call] += 1
+        if self._runs[call] == WARM_UP_RUNS and self.why_not_recording is None:
+            try:
+                self._recorded[call] = self._record(call)
+            except BackendError as error:
+                self.cuda.api.cudaGetLastError()  # clears it
+                self.why_not_recording = str(error)
+                log.warning("Running without CUDA graphs, which is slower: %s", error)
+        if call in self._recorded:
+            self.cuda.call("cudaGraphLaunch", self._recorded[call], self.stream)
+        else:
+            self._enqueue_call(call)
+
+    def _record(self, call: _Call) -> int:
+        """The handle of a CUDA graph that does all of `call`."""
+        for graph in call.graphs:
+            self.require_recordable(graph, dict(call.sizes))
         mode = self.cuda.api.cudaStreamCaptureMode.cudaStreamCaptureModeThreadLocal
         self.cuda.call("cudaStreamBeginCapture", self.stream, mode)
         try:
-            work()
+            self._enqueue_call(call)
         finally:
-            graph = self.acquire("cudaStreamEndCapture", "cudaGraphDestroy", self.stream)
-        return self.acquire("cudaGraphInstantiate", "cudaGraphExecDestroy", graph, 0)
+            recording = self.acquire("cudaStreamEndCapture", "cudaGraphDestroy", self.stream)
+        return self.acquire("cudaGraphInstantiate", "cudaGraphExecDestroy", recording, _NO_FLAGS)
 
-    def _copy(self, names: Iterable[str], sizes: Mapping[str, int], to_device: bool) -> None:
-        kinds = self.cuda.api.cudaMemcpyKind
-        kind = kinds.cudaMemcpyHostToDevice if to_device else kinds.cudaMemcpyDeviceToHost
-        for name in names:
-            staged = self._staged(name, TENSORS[name].shape(sizes))
-            ends = self.buffers[name].address, staged.ctypes.data
-            target, source = ends if to_device else ends[::-1]
-            self.cuda.call("cudaMemcpyAsync", target, source, staged.nbytes, kind, self.stream)
+    def _enqueue_call(self, call: _Call) -> None:
+        sizes = dict(call.sizes)
+        for name in call.uploads:
+            self._copy(name, sizes, to_device=True)
+        for graph in call.graphs:
+            self.enqueue(graph, sizes)
+        for name in call.downloads:
+            self._copy(name, sizes, to_device=False)
+
+    def _copy(self, name: str, sizes: Mapping[str, int], to_device: bool) -> None:
+        staged = self._staged(name, TENSORS[name].shape(sizes))
+        host = staged.ctypes.data
+        device = self.buffers[name].address
+        if to_device:
+            kind = self.cuda.api.cudaMemcpyKind.cudaMemcpyHostToDevice
+            self.cuda.call("cudaMemcpyAsync", device, host, staged.nbytes, kind, self.stream)
+        else:
+            kind = self.cuda.api.cudaMemcpyKind.cudaMemcpyDeviceToHost
+            self.cuda.call("cudaMemcpyAsync", host, device, staged.nbytes, kind, self.stream)
 
     def _staged(self, name: str, shape: tuple[int, ...]) -> Array:
         staging = self.buffers[name].staging
@@ -163,12 +190,7 @@ class DeviceBackend(ABC):
         dtype = TENSORS[name].dtype(self.precision)
         size = math.prod(shape) * dtype.itemsize
         host = self.acquire("cudaMallocHost", "cudaFreeHost", size)
-        staging = np.ctypeslib.as_array((ctypes.c_uint8 * size).from_address(host)).view(dtype)
+        host_bytes = (ctypes.c_uint8 * size).from_address(host)
+        staging = np.ctypeslib.as_array(host_bytes).view(dtype)
         staging[:] = 0
         return Buffer(self.acquire("cudaMalloc", "cudaFree", size), staging)
-
-    def acquire(self, create: str, destroy: str, *arguments: int) -> int:
-        """A CUDA handle that is released with this backend."""
-        handle = int(self.cuda.call(create, *arguments))
-        self.releases.callback(self.cuda.call, destroy, handle)
-        return handle

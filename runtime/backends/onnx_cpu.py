@@ -7,7 +7,7 @@ import weakref
 from collections.abc import Mapping, Sequence
 from functools import cache
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from fs6d_edge.core.arrays import Array
 from fs6d_edge.core.errors import BackendError, brief
@@ -15,8 +15,10 @@ from fs6d_edge.core.graphs import CODEBOOK_TENSORS, TENSORS, Precision
 from fs6d_edge.core.onnx_runtime import load_onnxruntime
 from fs6d_edge.core.threads import usable_cores
 
+CPU_PROVIDER = "CPUExecutionProvider"
 # The networks are too small to keep more threads busy.
 _MOST_THREADS = 4
+_LOG_FATAL_ONLY = 4
 _CPU_INFO = Path("/proc/cpuinfo")
 _open_sessions: "weakref.WeakSet[Any]" = weakref.WeakSet()
 
@@ -38,20 +40,9 @@ def open_session(
     options: dict[str, str] | None = None,
     sizes: Mapping[str, int] | None = None,
 ) -> Any:
-    """With `sizes` for its free axes, the shape arithmetic is done once, here."""
+    """Load a graph. With `sizes` for its free axes, the shape arithmetic is done once, here."""
     onnxruntime = load_onnxruntime()
-    settings = onnxruntime.SessionOptions()
-    for axis, size in (sizes or {}).items():
-        settings.add_free_dimension_override_by_name(axis, size)
-    # Without VNNI, x86 sums of unsigned and signed bytes saturate. With it, the cure is only slow.
-    settings.add_session_config_entry("session.x64quantprecision", "0" if _has_vnni() else "1")
-    settings.log_severity_level = 4
-    settings.intra_op_num_threads = min(usable_cores(), _MOST_THREADS)
-    # Each graph has its own threads, which would go on spinning while the next graph runs.
-    settings.add_session_config_entry("session.force_spinning_stop", "1")
-    if provider != "CPUExecutionProvider":
-        # One node left on the CPU would be slow, and no CUDA graph could record it.
-        settings.add_session_config_entry("session.disable_cpu_ep_fallback", "1")
+    settings = _session_settings(provider, sizes or {})
     try:
         session = onnxruntime.InferenceSession(
             model, settings, [(provider, options or {})], enable_fallback=0
@@ -64,18 +55,45 @@ def open_session(
     return session
 
 
+def _session_settings(provider: str, sizes: Mapping[str, int]) -> Any:
+    settings = load_onnxruntime().SessionOptions()
+    for axis, size in sizes.items():
+        settings.add_free_dimension_override_by_name(axis, size)
+    # Without VNNI, x86 sums of unsigned and signed bytes saturate. With it, the cure is only slow.
+    settings.add_session_config_entry("session.x64quantprecision", "0" if _has_vnni() else "1")
+    settings.log_severity_level = _LOG_FATAL_ONLY
+    settings.intra_op_num_threads = min(usable_cores(), _MOST_THREADS)
+    # Each graph has its own threads, which would go on spinning while the next graph runs.
+    settings.add_session_config_entry("session.force_spinning_stop", "1")
+    if provider != CPU_PROVIDER:
+        # One node left on the CPU would be slow, and no CUDA graph could record it.
+        settings.add_session_config_entry("session.disable_cpu_ep_fallback", "1")
+    return settings
+
+
 @cache
 def _has_vnni() -> bool:
     return _CPU_INFO.exists() and "vnni" in _CPU_INFO.read_text()
 
 
 def codebook_at(codebook: Mapping[str, Array], precision: Precision) -> dict[str, Array]:
+    """The codebook's tensors, in the type that graphs in `precision` take."""
     return {
         name: codebook[name].astype(TENSORS[name].dtype(precision)) for name in CODEBOOK_TENSORS
     }
 
 
+class _Step(NamedTuple):
+    """A graph, or a piece of one, and the names of its tensors."""
+
+    graph: str
+    inputs: list[str]
+    outputs: list[str]
+
+
 class OnnxCpuBackend:
+    """One session for each graph, or for each piece that export.sharing has cut one into."""
+
     name = "cpu"
 
     def __init__(
@@ -87,11 +105,12 @@ class OnnxCpuBackend:
         self.precision = precision
         self._graphs = graphs
         self._open()
-        self._signatures = {
-            name: ([i.name for i in session.get_inputs()], [o.name for o in session.get_outputs()])
-            for name, session in self._sessions.items()
-        }
-        self._makers = {out: name for name, (_, outs) in self._signatures.items() for out in outs}
+        self._step_that_makes: dict[str, _Step] = {}
+        for graph, session in self._sessions.items():
+            inputs = [tensor.name for tensor in session.get_inputs()]
+            outputs = [tensor.name for tensor in session.get_outputs()]
+            for name in outputs:
+                self._step_that_makes[name] = _Step(graph, inputs, outputs)
         self._codebook = codebook_at(codebook, precision)
 
     def run(
@@ -110,20 +129,21 @@ class OnnxCpuBackend:
 
     def _open(self) -> None:
         self._sessions = {
-            name: open_session(name, model, "CPUExecutionProvider")
-            for name, model in self._graphs.items()
+            name: open_session(name, model, CPU_PROVIDER) for name, model in self._graphs.items()
         }
         self._process = os.getpid()
 
     def _value(self, name: str, values: dict[str, Array]) -> Array:
-        if name not in values:
-            graph = self._makers[name]
-            inputs, outputs = self._signatures[graph]
-            feeds = {tensor: self._value(tensor, values) for tensor in inputs}
-            try:
-                values.update(zip(outputs, self._sessions[graph].run(outputs, feeds), strict=True))
-            except Exception as error:  # as above
-                raise BackendError(
-                    f"The {graph} graph failed ({brief(error)}). Make the bundle again."
-                ) from error
+        """One tensor. If it is not among `values`, it and all that it needs are added to them."""
+        if name in values:
+            return values[name]
+        step = self._step_that_makes[name]
+        feeds = {tensor: self._value(tensor, values) for tensor in step.inputs}
+        try:
+            results = self._sessions[step.graph].run(step.outputs, feeds)
+        except Exception as error:  # ONNX Runtime's exceptions share no base class
+            raise BackendError(
+                f"The {step.graph} graph failed ({brief(error)}). Make the bundle again."
+            ) from error
+        values.update(zip(step.outputs, results, strict=True))
         return values[name]

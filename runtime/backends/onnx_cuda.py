@@ -1,13 +1,13 @@
 """ONNX Runtime's CUDA provider, on the shared stream and buffers."""
 
-from collections.abc import Hashable, Mapping
+from collections.abc import Mapping
 from typing import Any
 
 from fs6d_edge.core.bundle import Bundle
 from fs6d_edge.core.errors import BackendError, brief
 from fs6d_edge.core.graphs import GRAPHS, TENSORS, Precision
 from fs6d_edge.core.onnx_runtime import load_onnxruntime
-from fs6d_edge.runtime.backends.device import DeviceBackend, input_shapes, release_of
+from fs6d_edge.runtime.backends.device import DeviceBackend, Shapes, input_shapes, release_of
 from fs6d_edge.runtime.backends.onnx_cpu import open_session
 
 PROVIDER = "CUDAExecutionProvider"
@@ -49,7 +49,7 @@ class OnnxCudaBackend(DeviceBackend):
         onnxruntime = load_onnxruntime()
         onnxruntime.preload_dlls()  # finds the CUDA and cuDNN that pip installed
         self._graphs = graphs
-        self._bound: dict[Hashable, tuple[Any, Any]] = {}
+        self._bound: dict[tuple[str, Shapes], tuple[Any, Any]] = {}
         self.releases.callback(self._bound.clear)
         self._options = onnxruntime.RunOptions()
         self._options.add_run_config_entry("disable_synchronize_execution_providers", "1")
@@ -57,10 +57,10 @@ class OnnxCudaBackend(DeviceBackend):
     def enqueue(self, graph: str, sizes: Mapping[str, int]) -> None:
         """Launch a graph, loading it first if these shapes are new."""
         # Fixed shapes leave no shape arithmetic to the CPU, which a CUDA graph could not record.
-        key = graph, input_shapes(graph, sizes)
-        if key not in self._bound:
-            self._bound[key] = self._bind(graph, sizes)
-        session, binding = self._bound[key]
+        shapes = input_shapes(graph, sizes)
+        if (graph, shapes) not in self._bound:
+            self._bound[graph, shapes] = self._bind(graph, sizes)
+        session, binding = self._bound[graph, shapes]
         try:
             session.run_with_iobinding(binding, self._options)
         except RuntimeError as error:
@@ -73,6 +73,7 @@ class OnnxCudaBackend(DeviceBackend):
         require_safe_recording()
 
     def _bind(self, graph: str, sizes: Mapping[str, int]) -> tuple[Any, Any]:
+        """A session for `graph`, and the binding of its tensors to the buffers."""
         options = {
             "device_id": str(self._device),
             "user_compute_stream": str(self.stream),

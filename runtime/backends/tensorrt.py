@@ -64,11 +64,12 @@ class TensorRtBackend(DeviceBackend):
         sizes = [engine.device_memory_size_v2 for engine in self._engines.values()]
         self.workspace_bytes = max(1, *sizes)
         self._workspace = self.acquire("cudaMalloc", "cudaFree", self.workspace_bytes)
-        self._kernels = {
-            graph: tensorrt_rtx.Kernels(self._trt, engine, paths[graph].with_suffix(".kernels"))
-            for graph, engine in self._engines.items()
-            if tensorrt_rtx.is_rtx(self._trt)
-        }
+        self._kernels: dict[str, tensorrt_rtx.Kernels] = {}
+        if tensorrt_rtx.is_rtx(self._trt):
+            self._kernels = {
+                graph: tensorrt_rtx.Kernels(self._trt, engine, paths[graph].with_suffix(".kernels"))
+                for graph, engine in self._engines.items()
+            }
         self._contexts: dict[tuple[str, Shapes], Any] = {}
         for owner in (self._engines, self._kernels, self._contexts):
             self.releases.callback(owner.clear)
@@ -76,11 +77,11 @@ class TensorRtBackend(DeviceBackend):
     def enqueue(self, graph: str, sizes: Mapping[str, int]) -> None:
         """Launch an engine, making it a context first if these shapes are new."""
         # A new shape would spoil the CUDA graphs recorded with a context, so each has its own.
-        key = graph, input_shapes(graph, sizes)
-        is_new = key not in self._contexts
+        shapes = input_shapes(graph, sizes)
+        is_new = (graph, shapes) not in self._contexts
         if is_new:
-            self._contexts[key] = self._bind(*key)
-        context = self._contexts[key]
+            self._contexts[graph, shapes] = self._bind(graph, shapes)
+        context = self._contexts[graph, shapes]
         if not context.execute_async_v3(self.stream):
             raise BackendError(
                 f"The {graph} engine failed to launch. "
@@ -101,17 +102,18 @@ class TensorRtBackend(DeviceBackend):
             raise StaleEngineError(
                 f"TensorRT cannot load the {graph} engine on this GPU. Try another --backend."
             )
-        names = [engine.get_tensor_name(i) for i in range(engine.num_io_tensors)]
-        found = {name: np.dtype(self._trt.nptype(engine.get_tensor_dtype(name))) for name in names}
-        spec = GRAPHS[graph]
-        if found != {
-            name: TENSORS[name].dtype(self.precision) for name in spec.inputs + spec.outputs
-        }:
+        names = GRAPHS[graph].inputs + GRAPHS[graph].outputs
+        expected = {name: TENSORS[name].dtype(self.precision) for name in names}
+        if self._tensor_types(engine) != expected:
             raise StaleEngineError(
                 f"The {graph} engine's tensors are not the graph's. "
                 "Run `fs6d-edge engines --rebuild`."
             )
         return engine
+
+    def _tensor_types(self, engine: Any) -> dict[str, np.dtype[Any]]:
+        names = [engine.get_tensor_name(index) for index in range(engine.num_io_tensors)]
+        return {name: np.dtype(self._trt.nptype(engine.get_tensor_dtype(name))) for name in names}
 
     def _bind(self, graph: str, shapes: Shapes) -> Any:
         if graph in self._kernels:

@@ -22,8 +22,12 @@ def is_rtx(trt: Any) -> bool:
 
 def architectures(trt: Any) -> list[str]:
     """The compute capabilities that this release builds for, oldest first."""
-    found = [re.fullmatch(r"SM(\d+)(\d)", name) for name in trt.ComputeCapability.__members__]
-    return sorted((f"{match[1]}.{match[2]}" for match in found if match), key=float)
+    found = []
+    for name in trt.ComputeCapability.__members__:
+        match = re.fullmatch(r"SM(?P<major>\d+)(?P<minor>\d)", name)
+        if match:
+            found.append(f"{match['major']}.{match['minor']}")
+    return sorted(found, key=float)
 
 
 def require_support(trt: Any, architecture: str, precision: Precision) -> None:
