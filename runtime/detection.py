@@ -15,9 +15,9 @@ _SHARE_OF_BEST = 0.47
 # Two boxes of one object that overlap more than this are one instance.
 _SAME_INSTANCE = 0.6
 # The columns of the detector's output.
-_SCORE = 0
-_OBJECT = 1
-_BOX = slice(2, 6)
+SCORE = 0
+OBJECT = 1
+BOX = slice(2, 6)
 
 
 @dataclass(frozen=True)
@@ -42,9 +42,9 @@ def detect(
     rows = backend.run(("detector",), {"image": small[None]}, ("detections",))["detections"]
     zoom = np.tile([width / small.shape[1], height / small.shape[0]], 2)
     found: list[Detection] = []
-    for row in rows[rows[:, _SCORE] >= least_score]:
-        box = (row[_BOX] + 0.5) * zoom - 0.5
-        detection = Detection(int(row[_OBJECT]), box, float(row[_SCORE]))
+    for row in rows[rows[:, SCORE] >= least_score]:
+        box = (row[BOX] + 0.5) * zoom - 0.5
+        detection = Detection(int(row[OBJECT]), box, float(row[SCORE]))
         if not any(better.is_same_instance(detection) for better in found):
             found.append(detection)
     return found

@@ -16,6 +16,8 @@ from fs6d_edge.runtime.evidence import Evidence
 _MOST_SHARED = 0.5
 # From a crop's middle to just past its corners, in crop coordinates.
 _CROP_RADIUS = 1.5
+# Every second row and column of a mask is enough to measure a share.
+_SAMPLED = np.s_[::2, ::2]
 
 
 class Expected(NamedTuple):
@@ -67,9 +69,10 @@ class Estimate:
     def share_within(self, other: "Estimate") -> float:
         """How much of what this one sees of its object the other sees as its own."""
         reach = _CROP_RADIUS / self.crop.focal + _CROP_RADIUS / other.crop.focal
-        if self.crop.R_crop_camera[2] @ other.crop.R_crop_camera[2] < 1 - reach**2 / 2:
+        cosine_between_aims = self.crop.R_crop_camera[2] @ other.crop.R_crop_camera[2]
+        if cosine_between_aims < 1 - reach**2 / 2:  # the crops do not overlap
             return 0.0
-        points = homogeneous(pixel_centres(MAP_SIDE)[::2, ::2][self.mask[::2, ::2]])
+        points = homogeneous(pixel_centres(MAP_SIDE)[_SAMPLED][self.mask[_SAMPLED]])
         if not len(points):
             return 1.0
         rays = (points * [1, 1, self.crop.focal]) @ self.crop.R_crop_camera

@@ -6,16 +6,20 @@ from fs6d_edge.core.arrays import Array
 from fs6d_edge.core.geometry import angle_between, nearest_rotation
 
 _HYPOTHESES = 3
-_NEIGHBOURS_RAD, _TEMPERATURE = 0.35, 0.3
+# Candidates within this turn of the best one are the same answer, and not rivals.
+_NEIGHBOURS_RAD = 0.35
+# A neighbour's weight falls by a factor of e for each such step down in score.
+_TEMPERATURE = 0.3
 
 
-def verified_rotations(R: Array, scores: Array) -> Array:
-    """(b, k, 3, 3) candidates and their (b, k) scores -> (b, 3, 3, 3), best first.
+def verified_rotations(candidates: Array, scores: Array) -> Array:
+    """(crops, k, 3, 3) rotations and their (crops, k) scores -> (crops, 3, 3, 3), best first.
 
     The first blends the best candidate with those near it, by score, to average out their noise.
     """
-    ranked = R[np.arange(len(R))[:, None], np.argsort(-scores)[:, :_HYPOTHESES]]
-    near = angle_between(R, ranked[:, :1]) < _NEIGHBOURS_RAD
-    weights = near * np.exp((scores - scores.max(1, keepdims=True)) / _TEMPERATURE)
-    ranked[:, 0] = nearest_rotation((R * weights[..., None, None]).sum(1))
+    crops = np.arange(len(candidates))[:, None]
+    ranked = candidates[crops, np.argsort(-scores)[:, :_HYPOTHESES]]
+    is_near = angle_between(candidates, ranked[:, :1]) < _NEIGHBOURS_RAD
+    weights = is_near * np.exp((scores - scores.max(1, keepdims=True)) / _TEMPERATURE)
+    ranked[:, 0] = nearest_rotation((candidates * weights[..., None, None]).sum(1))
     return ranked

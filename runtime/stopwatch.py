@@ -6,11 +6,15 @@ STAGES = ("detector", "crop", "networks", "refine", "confidence")
 
 
 class Stopwatch:
+    """`ms` holds the milliseconds spent in each stage since the last restart."""
+
     def __init__(self) -> None:
         self.restart()
 
     def restart(self) -> None:
-        self.ms, self._last = dict.fromkeys(STAGES, 0.0), perf_counter()
+        """Begin a frame."""
+        self.ms = dict.fromkeys(STAGES, 0.0)
+        self._last = perf_counter()
 
     def lap(self, stage: str) -> None:
         """Charge the time since the last lap to `stage`."""
