@@ -28,7 +28,9 @@ def read_shapes_after_cast(model: onnx.ModelProto) -> None:
         for node in readers:
             if node.op_type == "Shape":
                 node.input[0] = cast.output[0]
-        _replace_nodes(graph, [cast, *(node for node in graph.node if node.output != cast.output)])
+        # Nodes must be in order, and the Shapes now come after the Cast.
+        others = [node for node in graph.node if node.output != cast.output]
+        _replace_nodes(graph, [cast, *others])
 
 
 def sample_in_fp32(model: onnx.ModelProto) -> None:
@@ -65,29 +67,15 @@ def lower_opset(model: onnx.ModelProto) -> None:
 
 
 def widen_interface(model: onnx.ModelProto) -> None:
-    """Make an FP16 graph take and give FP32, while it still computes in FP16.
-
-    An input is narrowed after rows have been picked from it, so no run casts a whole codebook.
-    """
+    """Make an FP16 graph take and give FP32, while it still computes in FP16."""
     graph = model.graph
-    narrowed = {name: f"{name}.fp16" for name in _widen_values(graph.output)}
+    halves = {name: f"{name}.fp16" for name in _widen_values(graph.output)}
     for node in graph.node:
-        node.input[:] = [narrowed.get(name, name) for name in node.input]
-        node.output[:] = [narrowed.get(name, name) for name in node.output]
-    last = [_cast(half, name, TensorProto.FLOAT) for name, half in narrowed.items()]
-    wide = set(_widen_values(graph.input))
-    nodes = []
-    for node in graph.node:
-        if node.op_type in _SELECTS_VALUES and node.input[0] in wide:
-            wide.add(node.output[0])
-        elif node.op_type != "Shape":
-            for name in node.input:
-                if name in wide and name not in narrowed:
-                    narrowed[name] = f"{name}.fp16"
-                    nodes.append(_cast(name, narrowed[name], TensorProto.FLOAT16))
-            node.input[:] = [narrowed.get(name, name) for name in node.input]
-        nodes.append(node)
-    _replace_nodes(graph, nodes + last)
+        node.input[:] = [halves.get(name, name) for name in node.input]
+        node.output[:] = [halves.get(name, name) for name in node.output]
+    output_casts = [_cast(half, name, TensorProto.FLOAT) for name, half in halves.items()]
+    nodes = _with_input_casts(graph.node, _widen_values(graph.input))
+    _replace_nodes(graph, nodes + output_casts)
 
 
 def element_types(model: onnx.ModelProto) -> dict[str, int]:
@@ -95,6 +83,27 @@ def element_types(model: onnx.ModelProto) -> dict[str, int]:
     graph = shape_inference.infer_shapes(model).graph
     values = (*graph.value_info, *graph.output)
     return {value.name: value.type.tensor_type.elem_type for value in values}
+
+
+def _with_input_casts(nodes: Iterable[NodeProto], inputs: list[str]) -> list[NodeProto]:
+    """The nodes, with the FP32 `inputs` cast to FP16 where they are first computed with.
+
+    That is after rows have been picked from them, so no run casts a whole codebook.
+    """
+    wide = set(inputs)
+    halves: dict[str, str] = {}
+    rewritten = []
+    for node in nodes:
+        if node.op_type in _SELECTS_VALUES and node.input[0] in wide:
+            wide.add(node.output[0])
+        elif node.op_type != "Shape":
+            for name in node.input:
+                if name in wide and name not in halves:
+                    halves[name] = f"{name}.fp16"
+                    rewritten.append(_cast(name, halves[name], TensorProto.FLOAT16))
+            node.input[:] = [halves.get(name, name) for name in node.input]
+        rewritten.append(node)
+    return rewritten
 
 
 def _widen_values(values: Iterable[onnx.ValueInfoProto]) -> list[str]:

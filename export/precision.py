@@ -5,7 +5,6 @@ from contextlib import contextmanager
 
 import numpy as np
 import onnx
-from google.protobuf.message import DecodeError
 from onnx import TensorProto, numpy_helper
 from onnx.shape_inference import InferenceError
 
@@ -15,9 +14,10 @@ from fs6d_edge.core.graphs import GRAPHS, Int8Form, Precision
 from fs6d_edge.export import gpu_rewrites
 from fs6d_edge.export.int8 import quantise
 from fs6d_edge.export.sharing import share_encoder, split_off
+from fs6d_edge.export.stored_graphs import constant_tensors, node_attributes, read_graph
 from fs6d_edge.runtime.backends.onnx_cpu import OnnxCpuBackend
 
-_ENCODING = ("translation", "retrieval")  # the graphs that start with the encoder
+_WITH_ENCODER = ("translation", "retrieval")
 
 
 def on_cpu(bundle: Bundle, precision: Precision, form: Int8Form = "cpu") -> OnnxCpuBackend:
@@ -56,12 +56,18 @@ def graphs_for_cuda_provider(bundle: Bundle, precision: Precision) -> dict[str, 
 
 
 def _stored_graphs(bundle: Bundle, shared: bool) -> Iterator[tuple[str, onnx.ModelProto]]:
-    """As few at a time as can be, to keep the peak of memory low."""
-    pair = {name: read_graph(bundle, name) for name in _ENCODING if shared}
+    """The largest first, and as few at a time as can be, to keep the peak of memory low."""
     if shared:
+        pair = {name: read_graph(bundle, name) for name in _WITH_ENCODER}
         share_encoder(pair["translation"], pair["retrieval"])
-    for name in (*_ENCODING, *(name for name in GRAPHS if name not in _ENCODING)):
-        yield name, pair.pop(name) if name in pair else read_graph(bundle, name)
+        for name in _WITH_ENCODER:
+            yield name, pair.pop(name)
+    else:
+        for name in _WITH_ENCODER:
+            yield name, read_graph(bundle, name)
+    for name in GRAPHS:
+        if name not in _WITH_ENCODER:
+            yield name, read_graph(bundle, name)
 
 
 def _convert(
@@ -89,31 +95,6 @@ def _noticing_damage(bundle: Bundle) -> Iterator[None]:
         ) from error
 
 
-def read_graph(bundle: Bundle, name: str) -> onnx.ModelProto:
-    """Refuses what could make a runtime read other files or run other code."""
-    try:
-        model = onnx.load_model_from_string(bundle.graph(name))
-    except DecodeError as error:
-        raise BundleError(
-            f"The {name} graph in {bundle.source} is damaged. Copy the bundle again."
-        ) from error
-    graph = model.graph
-    attributes = [attribute for node in graph.node for attribute in node.attribute]
-    nested = {"g", "graphs", "tensors", "sparse_tensor", "sparse_tensors"}
-    if (
-        model.functions
-        or graph.sparse_initializer
-        or any(node.domain for node in graph.node)
-        or any(field.name in nested for a in attributes for field, _ in a.ListFields())
-        or any(tensor.external_data or tensor.data_location for tensor in _tensors(graph))
-    ):
-        raise BundleError(
-            f"The {name} graph in {bundle.source} has external data, subgraphs or custom "
-            "operators, which fs6d-edge never writes. Get the bundle from a source that you trust."
-        )
-    return model
-
-
 def widened(graph: bytes) -> bytes:
     """A serialised model, with the same values in FP32."""
     model = onnx.load_model_from_string(graph)
@@ -124,17 +105,14 @@ def widened(graph: bytes) -> bytes:
 def widen(model: onnx.ModelProto) -> None:
     """Every FP16 tensor and cast becomes FP32."""
     graph = model.graph
-    for tensor in _tensors(graph):
+    for tensor in constant_tensors(graph):
         if tensor.data_type == TensorProto.FLOAT16:
             values = numpy_helper.to_array(tensor).astype(np.float32)
             tensor.CopyFrom(numpy_helper.from_array(values, tensor.name))
-    for attribute in (attribute for node in graph.node for attribute in node.attribute):
+    for attribute in node_attributes(graph):
+        # A Cast holds its type in the attribute "to".
         if attribute.name == "to" and attribute.i == TensorProto.FLOAT16:
             attribute.i = TensorProto.FLOAT
     for value in (*graph.input, *graph.output):
         if value.type.tensor_type.elem_type == TensorProto.FLOAT16:
             value.type.tensor_type.elem_type = TensorProto.FLOAT
-
-
-def _tensors(graph: onnx.GraphProto) -> list[TensorProto]:
-    return [*graph.initializer, *(a.t for node in graph.node for a in node.attribute)]
