@@ -1,4 +1,4 @@
-"""PyTorch networks to FP16 ONNX graphs, and their weights back again."""
+"""PyTorch networks to FP16 ONNX graphs."""
 
 import copy
 import logging
@@ -7,77 +7,77 @@ from typing import Any
 
 import onnx
 import torch
-from onnx import numpy_helper
 from onnxscript import optimizer
 from torch import Tensor, nn
 
-from fs6d_edge.core.bundle import Bundle
-from fs6d_edge.core.errors import BundleError
 from fs6d_edge.core.graphs import GRAPHS, TENSORS, Bounds
 from fs6d_edge.export.graph_modules import NETWORKS
-from fs6d_edge.export.precision import read_graph
+from fs6d_edge.export.stored_networks import stored_weights as stored_weights
 
 # Opset 20 renames GridSample's mode, and TensorRT then silently samples the nearest pixel.
 OPSET = 19
-_PREFIX = "net."
+_IR_VERSION = 9  # the one that came with opset 19
+# Tracing would take a size of one for a constant.
+_TRACED_BATCH = 3
+# Enough for the arithmetic of shapes. Weights are not folded, so that they can be read back.
+_MOST_FOLDED_VALUES = 16
 
 
 def export_network(name: str, net: nn.Module, bounds: Bounds) -> dict[str, bytes]:
-    half = copy.deepcopy(net).cpu().eval().half().to(memory_format=torch.contiguous_format)  # type: ignore[call-overload]
-    return {
-        graph: _export(graph, wrap(half).eval(), bounds) for graph, wrap in NETWORKS[name].items()
-    }
+    """Each graph that is made from the network, by name. The network is left as it is."""
+    half = copy.deepcopy(net).cpu().eval().half()
+    half.to(memory_format=torch.contiguous_format)  # type: ignore[call-overload]
+    graphs = {}
+    for graph, wrap in NETWORKS[name].items():
+        model = _simplified(_trace(graph, wrap(half).eval(), bounds))
+        _strip(model)
+        onnx.checker.check_model(model)
+        graphs[graph] = model.SerializeToString()
+    return graphs
 
 
-def stored_weights(bundle: Bundle, name: str, net: nn.Module) -> dict[str, Tensor]:
-    """`net`'s state, from the graphs. They keep BatchNorm unfolded, so nothing is stored twice."""
-    state = {
-        tensor.name.removeprefix(_PREFIX): torch.tensor(numpy_helper.to_array(tensor))
-        for graph in NETWORKS[name]
-        for tensor in read_graph(bundle, graph).graph.initializer
-    }
-    wanted = [key for key, value in net.state_dict().items() if value.is_floating_point()]
-    if missing := [key for key in wanted if key not in state]:
-        raise BundleError(
-            f"The {name} network of {bundle.source} lacks {missing[0]}. Onboard its meshes again."
-        )
-    return {key: state[key] for key in wanted}
-
-
-def _export(graph: str, module: nn.Module, bounds: Bounds) -> bytes:
+def _trace(graph: str, module: nn.Module, bounds: Bounds) -> torch.onnx.ONNXProgram:
     spec = GRAPHS[graph]
-    # Tracing would take a size of one for a constant.
-    sizes = bounds.usual | {"batch": 3}
-    tensors = [TENSORS[name] for name in spec.inputs]
-    example = tuple(
-        torch.zeros(t.shape(sizes), dtype=getattr(torch, t.dtype("fp16").name)) for t in tensors
-    )
-    free = [
-        {i: a for i, a in enumerate(t.axes) if isinstance(a, str) and a != "objects"}
-        for t in tensors
-    ]
     logging.getLogger("torch.onnx").setLevel(logging.ERROR)
     with warnings.catch_warnings(), torch.no_grad():
         warnings.simplefilter("ignore")
         program = torch.onnx.export(
             module,
-            example,
+            tuple(_example(name, bounds) for name in spec.inputs),
             input_names=spec.inputs,
             output_names=spec.outputs,
             opset_version=OPSET,
-            dynamic_shapes=free,
+            dynamic_shapes=[_free_axes(name) for name in spec.inputs],
             dynamo=True,
             optimize=False,
             verbose=False,
         )
     assert program is not None
+    return program
+
+
+def _example(name: str, bounds: Bounds) -> Tensor:
+    spec = TENSORS[name]
+    shape = spec.shape(bounds.usual | {"batch": _TRACED_BATCH})
+    return torch.zeros(shape, dtype=getattr(torch, spec.dtype("fp16").name))
+
+
+def _free_axes(name: str) -> dict[int, str]:
+    """A tensor's named axes by position, but for the objects, whose number the weights fix."""
+    return {
+        position: axis
+        for position, axis in enumerate(TENSORS[name].axes)
+        if isinstance(axis, str) and axis != "objects"
+    }
+
+
+def _simplified(program: torch.onnx.ONNXProgram) -> onnx.ModelProto:
     optimizer.inline(program.model)
-    optimizer.fold_constants(program.model, input_size_limit=16, onnx_shape_inference=True)
+    optimizer.fold_constants(
+        program.model, input_size_limit=_MOST_FOLDED_VALUES, onnx_shape_inference=True
+    )
     optimizer.remove_unused_nodes(program.model)
-    model = program.model_proto
-    _strip(model)
-    onnx.checker.check_model(model)
-    return model.SerializeToString()
+    return program.model_proto
 
 
 def _strip(model: onnx.ModelProto) -> None:
@@ -88,4 +88,4 @@ def _strip(model: onnx.ModelProto) -> None:
     for item in items:
         item.ClearField("metadata_props")
         item.ClearField("doc_string")
-    model.ir_version = 9
+    model.ir_version = _IR_VERSION
