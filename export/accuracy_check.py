@@ -10,11 +10,12 @@ MOST_LOSS = 5.0
 
 
 def require_accuracy(bundle: Bundle, precision: Precision, form: Int8Form) -> None:
-    """INT8 was compared with FP32 on rendered frames when the bundle was made."""
+    """Raise if INT8 did badly against FP32 on rendered frames, when the bundle was made."""
     if precision != "int8":
         return
     check = bundle.notes.int8_check[form]
-    if not (check.change <= MOST_CHANGE and check.fp32 - check.int8 <= MOST_LOSS):
+    loss = check.fp32 - check.int8
+    if not (check.change <= MOST_CHANGE and loss <= MOST_LOSS):
         raise BackendError(
             f"INT8 fails the accuracy check of {bundle.source}: poses move by {check.change:.3f} "
             f"diameter (limit {MOST_CHANGE}) and ADD(-S) goes from {check.fp32:.0f} to "

@@ -6,6 +6,8 @@ from pathlib import Path
 
 from fs6d_edge.core.files import write_bytes
 
+_CHECKSUM_LENGTH = 16
+
 
 def write_checked(folder: Path, stem: str, suffix: str, data: bytes) -> Path:
     """Write `data` as STEM-CHECKSUM.SUFFIX."""
@@ -25,4 +27,4 @@ def whole_files(folder: Path, stem: str, suffix: str) -> list[Path]:
 
 
 def _checksum(data: bytes) -> str:
-    return hashlib.sha256(data).hexdigest()[:16]
+    return hashlib.sha256(data).hexdigest()[:_CHECKSUM_LENGTH]

@@ -20,6 +20,7 @@ from fs6d_edge.runtime.backends.tensorrt import import_tensorrt, logger
 # Fits beside a desktop on a 4 GB Orin Nano.
 _WORKSPACE_BYTES = 512 << 20
 _RECIPE = 2  # Raise it when `_build` changes, so that cached engines are built again.
+_KEY_LENGTH = 24
 _TICK_S = 15
 _NEEDS_THE_GPU = (
     "TensorRT needs a GPU to build engines, and builds only for that one. "
@@ -96,7 +97,7 @@ def _key(trt: Any, model: bytes, bounds: Bounds, target: Target) -> str:
     options = (trt.__name__, trt.__version__, device, bounds, _WORKSPACE_BYTES)
     digest = hashlib.sha256(model)
     digest.update(repr((options, _RECIPE)).encode())
-    return digest.hexdigest()[:24]
+    return digest.hexdigest()[:_KEY_LENGTH]
 
 
 @contextmanager
@@ -144,20 +145,31 @@ def _build(trt: Any, name: str, model: bytes, bounds: Bounds, target: Target) ->
             f"TensorRT cannot read the {name} graph: {parser.get_error(0).desc()}. "
             "Use another --backend."
         )
-    profile = builder.create_optimization_profile()
-    for tensor in GRAPHS[name].inputs:
-        profile.set_shape(tensor, *(TENSORS[tensor].shape(sizes) for sizes in bounds))
-    config = builder.create_builder_config()
-    config.set_memory_pool_limit(trt.MemoryPoolType.WORKSPACE, _WORKSPACE_BYTES)
-    # TF32 keeps ten bits of each factor, which is no better than FP16.
-    config.clear_flag(trt.BuilderFlag.TF32)
-    if tensorrt_rtx.is_rtx(trt):
-        tensorrt_rtx.configure_build(trt, config, None if target.gpu else target.architecture)
-    accepted = config.add_optimization_profile(profile) >= 0
-    plan = builder.build_serialized_network(network, config) if accepted else None
+    profile = _shape_profile(builder, name, bounds)
+    config = _build_settings(trt, builder, target)
+    is_accepted = config.add_optimization_profile(profile) >= 0
+    plan = builder.build_serialized_network(network, config) if is_accepted else None
     if plan is None:
         raise BackendError(
             f"TensorRT could not build the {name} engine; its message is above. "
             "Use another --backend."
         )
     return bytes(plan)
+
+
+def _shape_profile(builder: Any, name: str, bounds: Bounds) -> Any:
+    profile = builder.create_optimization_profile()
+    for tensor in GRAPHS[name].inputs:
+        least, usual, greatest = (TENSORS[tensor].shape(sizes) for sizes in bounds)
+        profile.set_shape(tensor, least, usual, greatest)
+    return profile
+
+
+def _build_settings(trt: Any, builder: Any, target: Target) -> Any:
+    config = builder.create_builder_config()
+    config.set_memory_pool_limit(trt.MemoryPoolType.WORKSPACE, _WORKSPACE_BYTES)
+    # TF32 keeps ten bits of each factor, which is no better than FP16.
+    config.clear_flag(trt.BuilderFlag.TF32)
+    if tensorrt_rtx.is_rtx(trt):
+        tensorrt_rtx.configure_build(trt, config, None if target.gpu else target.architecture)
+    return config

@@ -1,6 +1,5 @@
 """Checking a backend's outputs against PyTorch's, which a bundle carries as its reference."""
 
-import itertools
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -13,7 +12,7 @@ from fs6d_edge.core.graphs import BATCH_SIZES, CODEBOOK_TENSORS, GRAPHS, TENSORS
 from fs6d_edge.export.output_errors import Tensors, chain_errors, output_errors
 from fs6d_edge.runtime.backends.base import Backend
 from fs6d_edge.runtime.backends.device import WARM_UP_RUNS
-from fs6d_edge.runtime.pipeline import LOCATING, TRACKING
+from fs6d_edge.runtime.pipeline import LOCATING, TRACKING, Call
 
 
 class Limit(NamedTuple):
@@ -96,24 +95,32 @@ def check_graph(backend: Backend, graph: str, reference: Tensors) -> list[Deviat
 
 def warm_up(backend: Backend, reference: Tensors) -> None:
     """Make every call that the pipeline can, until it is recorded, and check the recording."""
-    for size, (graphs, wanted) in itertools.product(BATCH_SIZES, (LOCATING, TRACKING)):
-        # Enough batches to hold every crop, since one crop's errors are too unsteady to judge.
-        count = math.ceil(len(reference["crops"]) / size)
-        rows = np.arange(count * size) % len(reference["crops"])
-        batches = [
-            {name: reference[name][chosen] for name in ("crops", "object_index")}
-            for chosen in np.split(rows, count)
-        ]
-        blanks = {name: np.zeros_like(array) for name, array in batches[0].items()}
-        for _ in range(WARM_UP_RUNS):
-            backend.run(graphs, blanks, wanted)
-        results = [backend.run(graphs, feeds, wanted) for feeds in batches]
-        found = {name: np.concatenate([result[name] for result in results]) for name in wanted}
-        expected = {name: reference[name][rows] for name in (*wanted, "similarity")}
-        _judged(backend, f"A batch of {size}", chain_errors(found, expected))
+    for size in BATCH_SIZES:
+        for call in (LOCATING, TRACKING):
+            _warm_up_call(backend, reference, call, size)
+    blank = {"image": np.zeros_like(reference["image"])}
     for _ in range(WARM_UP_RUNS):
-        backend.run(("detector",), {"image": np.zeros_like(reference["image"])}, ("detections",))
+        backend.run(("detector",), blank, ("detections",))
     check_graph(backend, "detector", reference)
+
+
+def _warm_up_call(backend: Backend, reference: Tensors, call: Call, size: int) -> None:
+    # Enough batches to hold every crop, since one crop's errors are too unsteady to judge.
+    crops = len(reference["crops"])
+    count = math.ceil(crops / size)
+    rows = np.arange(count * size) % crops
+    batches = [
+        {name: reference[name][chosen] for name in ("crops", "object_index")}
+        for chosen in np.split(rows, count)
+    ]
+    # It is recorded on blanks, so that a recording that ignores its input is caught.
+    blanks = {name: np.zeros_like(array) for name, array in batches[0].items()}
+    for _ in range(WARM_UP_RUNS):
+        backend.run(call.graphs, blanks, call.wanted)
+    results = [backend.run(call.graphs, feeds, call.wanted) for feeds in batches]
+    found = {name: np.concatenate([result[name] for result in results]) for name in call.wanted}
+    expected = {name: reference[name][rows] for name in (*call.wanted, "similarity")}
+    _judged(backend, f"A batch of {size}", chain_errors(found, expected))
 
 
 def _judged(backend: Backend, subject: str, errors: Mapping[str, float]) -> list[Deviation]:
