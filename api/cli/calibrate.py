@@ -1,28 +1,25 @@
 """fs6d-edge calibrate"""
 
-from collections.abc import Iterator
 from contextlib import ExitStack
-from functools import partial
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from fs6d_edge.cameras.board import SQUARE_MM, Corners, find_corners
+from fs6d_edge.cameras.board import SQUARE_MM
 from fs6d_edge.cameras.board_page import board_pdf
+from fs6d_edge.cameras.camera import Camera
 from fs6d_edge.cameras.camera_store import stored_path
-from fs6d_edge.cameras.lens_fit import LEAST_VIEWS, BoardViews, shift
+from fs6d_edge.cameras.lens_fit import BoardViews, LensFit
 from fs6d_edge.cameras.sources import open_source
 from fs6d_edge.cameras.sources.base import Mode, Source
 from fs6d_edge.cli import common
 from fs6d_edge.cli import live_options as live
 from fs6d_edge.core.errors import InputError
 from fs6d_edge.core.files import write_bytes
-from fs6d_edge.serving.overlay import draw_coverage
-from fs6d_edge.serving.report import Report, Sink
-
-# Of the frame's width, between frames. A board that moves faster is blurred or skewed.
-_STILL = 0.004
+from fs6d_edge.serving.board_views import gather_views
+from fs6d_edge.serving.stopping import stopping_gently
+from fs6d_edge.serving.viewers import HOST, PORT, PageSettings, page_sinks, window_sinks
 
 
 def calibrate(
@@ -41,16 +38,15 @@ def calibrate(
     mjpg: live.Mjpg = False,
     window: live.Window = True,
     serve: live.Serve = False,
-    host: live.Host = "127.0.0.1",
-    port: live.Port = live.PORT,
+    host: live.Host = HOST,
+    port: live.Port = PORT,
     token: live.Token = None,
     overwrite: common.OverwriteOption = False,
 ) -> None:
     """Measure a camera's intrinsics, and store them where run finds them."""
     common.refuse_existing(overwrite, board, output)
-    for file, suffixes in ((board, (".pdf",)), (output, (".yaml", ".yml"))):
-        if file and file.suffix.lower() not in suffixes:
-            raise InputError(f"Cannot write {file.name}. End the name in {suffixes[0]}.")
+    _require_suffix(board, ".pdf")
+    _require_suffix(output, ".yaml", ".yml")
     if board:
         write_bytes(board, board_pdf())
         common.say(f"Wrote {board}. Print it at 100%: each square must be {SQUARE_MM:.0f} mm.")
@@ -60,72 +56,64 @@ def calibrate(
             "Print the board with --board board.pdf. "
             "Then give --camera DEVICE, or --input FOLDER -o camera.yaml."
         )
-    with ExitStack() as stack:
-        sinks = [live.start_server(stack, host, port, token)] if serve else []
-        device = (
-            open_source(camera, Mode(live.parse_size(size), fps, mjpg), True) if camera else None
-        )
-        if device and input:  # it is opened only to learn which camera it is
-            device.stop()
-        source = open_source(input) if input else device
-        assert source is not None
-        stack.callback(source.stop)
+    mode = Mode(live.parse_size(size), fps, mjpg)
+    page = PageSettings(host, port, token) if serve else None
+    with ExitStack() as opened:
+        sinks = opened.enter_context(page_sinks(page))
+        source, identity = _open_frames(camera, input, mode)
+        opened.callback(source.stop)
         if source.live:
             common.say("Show the board near, tilted, and in every corner. Hold it still each time.")
-            sinks += live.open_window(source) if window and not serve else []
-        with live.stopping_gently(source):
-            views = _gather(source, sinks)
-    common.say("\n".join("".join("##" if c else ".." for c in row) for row in views.coverage()))
-    fit, identity = views.fit(), (device or source).identity
+            if window and not serve:
+                sinks += window_sinks(source)
+        with stopping_gently(source):
+            views = gather_views(source, sinks)
+
+    common.say(_coverage_map(views))
+    fit = views.fit()
+    typer.echo(_describe(fit, views))
+    stored = stored_path(identity, views.size) if identity else None
+    _save(fit.camera, output, stored)
+
+
+def _require_suffix(path: Path | None, usual: str, *others: str) -> None:
+    if path and path.suffix.lower() not in (usual, *others):
+        raise InputError(f"Cannot write {path.name}. End the name in {usual}.")
+
+
+def _open_frames(camera: str | None, input: str | None, mode: Mode) -> tuple[Source, str | None]:
+    """The source of the views, and the identity of the camera that took them, if it is known."""
+    if not camera:
+        source = open_source(input or "")
+        return source, source.identity
+    device = open_source(camera, mode, camera=True)
+    if not input:
+        return device, device.identity
+    device.stop()  # it was opened only to learn which camera it is
+    return open_source(input), device.identity
+
+
+def _coverage_map(views: BoardViews) -> str:
+    """The frame in characters, with ## where the board has been."""
+    lines = []
+    for row in views.coverage():
+        lines.append("".join("##" if covered else ".." for covered in row))
+    return "\n".join(lines)
+
+
+def _describe(fit: LensFit, views: BoardViews) -> str:
     lens = fit.camera
-    typer.echo(
+    return (
         f"{lens.width}×{lens.height}: fx {lens.fx:.1f}, fy {lens.fy:.1f} (±{fit.focal_doubt:.2%}), "
         f"cx {lens.cx:.1f}, cy {lens.cy:.1f}; {fit.error_px:.2f} px over {len(views.seen)} views"
     )
-    stored = stored_path(identity, views.size) if identity else None
+
+
+def _save(calibration: Camera, output: Path | None, stored: Path | None) -> None:
+    """A stored calibration that this one replaces is kept beside it."""
     if stored and stored.exists():
         write_bytes(stored.with_name(f"previous-{stored.name}"), stored.read_bytes())
-    for path in filter(None, (output, stored)):
-        lens.save(path)
-        common.say(f"Wrote {path}")
-
-
-def _gather(source: Source, sinks: list[Sink]) -> BoardViews:
-    """Every view of a file or, live, until there are enough."""
-    views = BoardViews((0, 0))
-    for views, corners in _sightings(source, sinks):
-        if not views.offer(corners) or not source.live:
-            continue
-        common.say(f"{len(views.seen)} views, {views.coverage().mean():.0%} of the frame covered")
-        if len(views.seen) >= 1.5 * LEAST_VIEWS:
-            try:
-                views.fit()
-            except InputError as lack:
-                common.say(str(lack))
-            else:
-                break
-    if not views.seen:
-        raise InputError(
-            f"The board is in no frame of {source.name}. "
-            "Print it with --board board.pdf, and show it."
-        )
-    return views
-
-
-def _sightings(source: Source, sinks: list[Sink]) -> Iterator[tuple[BoardViews, Corners]]:
-    views, last = None, None
-    for frame in source.pictures():
-        size = frame.rgb.shape[1], frame.rgb.shape[0]
-        views = views or BoardViews(size)
-        if size != views.size:
-            raise InputError(
-                f"Frame {frame.index} of {source.name} is {size[0]}×{size[1]} and the first is "
-                f"{views.size[0]}×{views.size[1]}. Use one resolution, held one way up."
-            )
-        corners = find_corners(frame.rgb)
-        draw = partial(draw_coverage, frame.rgb, views.coverage(), corners)
-        for sink in sinks:
-            sink(Report(frame.index, frame.time, "ok", frame.dropped, overlay=draw))
-        if corners and (not source.live or (last and shift(corners, last) < _STILL * size[0])):
-            yield views, corners
-        last = corners
+    for path in (output, stored):
+        if path:
+            calibration.save(path)
+            common.say(f"Wrote {path}")

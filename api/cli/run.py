@@ -1,7 +1,7 @@
 """fs6d-edge run"""
 
-import math
-from contextlib import ExitStack
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
@@ -9,20 +9,23 @@ import typer
 
 from fs6d_edge.cameras.camera import Camera
 from fs6d_edge.cameras.extrinsics import read_extrinsics
-from fs6d_edge.cameras.lenses import PREVIEW_DEGREES, Lenses
+from fs6d_edge.cameras.lenses import Lenses
 from fs6d_edge.cameras.sources import open_source
 from fs6d_edge.cameras.sources.base import Mode
 from fs6d_edge.cli import common
 from fs6d_edge.cli import live_options as live
-from fs6d_edge.cli.run_loop import RunLoop
 from fs6d_edge.core.errors import InputError
 from fs6d_edge.estimator import PoseEstimator
 from fs6d_edge.model import DEMO_BUNDLE
 from fs6d_edge.runtime.confidence import LEAST_CONFIDENCE
-from fs6d_edge.serving.json_lines import json_lines, printed_lines
-from fs6d_edge.serving.recording import recording
+from fs6d_edge.serving.lens_choice import preview_camera
+from fs6d_edge.serving.loop import MAX_AGE_S, LoopSettings
 from fs6d_edge.serving.records import as_json, as_text
-from fs6d_edge.serving.report import Sink
+from fs6d_edge.serving.report import Report
+from fs6d_edge.serving.run import Outputs, open_and_run
+from fs6d_edge.serving.viewers import HOST, PORT, PageSettings
+
+_STANDARD_OUTPUT = Path("-")
 
 
 def run(
@@ -50,7 +53,7 @@ def run(
     mjpg: live.Mjpg = False,
     max_age: Annotated[
         float, typer.Option(help="Seconds after capture at which a live frame gives no pose.")
-    ] = 0.5,
+    ] = MAX_AGE_S,
     track: Annotated[
         bool | None, typer.Option(help="Follow objects.  [default: on, but for still images]")
     ] = None,
@@ -62,8 +65,8 @@ def run(
     ] = LEAST_CONFIDENCE,
     window: live.Window = True,
     serve: live.Serve = False,
-    host: live.Host = "127.0.0.1",
-    port: live.Port = live.PORT,
+    host: live.Host = HOST,
+    port: live.Port = PORT,
     token: live.Token = None,
     quiet: Annotated[bool, typer.Option("--quiet", help="Print no poses as text.")] = False,
     refine: common.RefineOption = True,
@@ -75,39 +78,40 @@ def run(
     # The parser's own message for a stray URL would repeat its password.
     if stray or (input is None) == (camera is None):
         raise InputError("There must be one source. Give either --input PATH or --camera DEVICE.")
-    if not 0 < max_age <= math.inf:
-        raise InputError(f"--max-age is {max_age}. Give seconds, above zero.")
-    json_file = None if output == Path("-") else output
+    json_file = None if output == _STANDARD_OUTPUT else output
     common.refuse_existing(overwrite, json_file, record)
-    common.refuse_same(
-        Path(input or ""), bundle, intrinsics, extrinsics, outputs=(json_file, record)
-    )
-    lenses = Lenses(Camera.load(intrinsics) if intrinsics else None, fov, resized, rectified)
+    inputs = (Path(input or ""), bundle, intrinsics, extrinsics)
+    common.refuse_same(*inputs, outputs=(json_file, record))
+
+    calibration = Camera.load(intrinsics) if intrinsics else None
+    lenses = Lenses(calibration, fov, resized, rectified)
     T_robot_camera = read_extrinsics(extrinsics) if extrinsics else None
+    settings = LoopSettings(lenses, track, max_age, T_robot_camera)
     mode = Mode(live.parse_size(size), fps, mjpg, lenses.preferred_size)
-    with ExitStack() as stack:
-        sinks: list[Sink] = [live.start_server(stack, host, port, token)] if serve else []
-        estimator = PoseEstimator(
-            bundle, Camera.from_field_of_view(PREVIEW_DEGREES, 640, 480), backend=backend,
-            precision=precision, min_confidence=min_confidence, refine=refine, smoothing=smoothing,
-        )  # fmt: skip
-        source = open_source(camera or input or "", mode, camera is not None)
-        stack.callback(source.stop)
-        if json_file:
-            sinks.append(stack.enter_context(json_lines(json_file, source.live)))
-        if output and not json_file:
-            sinks.append(stack.enter_context(printed_lines(as_json, source.live)))
-        elif not quiet:
-            sinks.append(stack.enter_context(printed_lines(as_text, source.live)))
-        if record:
-            add = stack.enter_context(recording(record, source.fps, source.live))
-            sinks.append(live.pictures_to(add))
-        if window and source.live and not serve:
-            sinks += live.open_window(source)
-        tracking = source.consecutive if track is None else track
-        loop = RunLoop(source, estimator, lenses, tracking, max_age, T_robot_camera)
-        with live.stopping_gently(source):
-            for report in loop.reports():
-                for sink in sinks:
-                    sink(report)
-    common.say(loop.summary())
+    outputs = Outputs(
+        json_file=json_file,
+        printed=_printed_form(output, quiet),
+        record=record,
+        page=PageSettings(host, port, token) if serve else None,
+        window=window,
+    )
+    open_estimator = partial(
+        PoseEstimator,
+        bundle,
+        preview_camera(),  # the loop replaces it, once it knows the frames' size
+        backend=backend,
+        precision=precision,
+        min_confidence=min_confidence,
+        refine=refine,
+        smoothing=smoothing,
+    )
+    open_frames = partial(open_source, camera or input or "", mode, camera=camera is not None)
+
+    summary = open_and_run(open_estimator, open_frames, outputs, settings)
+    common.say(summary.describe())
+
+
+def _printed_form(output: Path | None, quiet: bool) -> Callable[[Report], str] | None:
+    if output == _STANDARD_OUTPUT:
+        return as_json
+    return None if quiet else as_text

@@ -6,12 +6,13 @@ import subprocess
 
 import pytest
 
+from fs6d_edge import PoseEstimator
 from fs6d_edge.cameras.camera_store import stored_cameras, stored_path
 from fs6d_edge.cameras.lenses import Lenses
 from fs6d_edge.cameras.sources.base import Frame, Source
 from fs6d_edge.cameras.sources.secrets import without_credentials
-from fs6d_edge.cli.run_loop import RunLoop
 from fs6d_edge.core.files import user_folder
+from fs6d_edge.serving.loop import LoopSettings, run_loop
 
 
 def store_as_release_0_1(camera, folder):
@@ -31,7 +32,8 @@ def store_as_release_0_1(camera, folder):
     ],
 )
 def test_each_channel_has_its_own_calibration_and_no_secret_is_written(camera, pattern):
-    first, second = (without_credentials(pattern.format(number)) for number in (1, 2))
+    first = without_credentials(pattern.format(1))
+    second = without_credentials(pattern.format(2))
     path = stored_path(first, (640, 480))
     camera.save(path)
     assert stored_cameras(first) == [camera]
@@ -54,15 +56,18 @@ def test_a_calibration_from_release_0_1_still_opens(camera, address, folder):
 
 
 def test_one_that_release_0_1_shared_waits_for_the_user_to_claim_it(
-    camera, estimator, clip, capsys, monkeypatch
+    camera, estimator, clip, caplog
 ):
-    monkeypatch.setattr(estimator, "camera", camera)  # restored afterwards
     store_as_release_0_1(camera, "2e5f3136b76c7ac0")
-    ours, other = (without_credentials(f"rtsp://nvr/live?key={key}") for key in "AB")
+    ours = without_credentials("rtsp://nvr/live?key=A")
+    other = without_credentials("rtsp://nvr/live?key=B")
     source = Source("rtsp://nvr", iter([Frame(0, 0.0, clip[0])]), identity=ours)
-    (report,) = RunLoop(source, estimator, Lenses(), False, 1.0, None).reports()
-    assert report.preview
-    (command,) = re.findall("`(install .*)`", capsys.readouterr().err)
+    own_estimator = PoseEstimator(estimator.model, camera)  # the loop changes its camera
+    reports = []
+    run_loop(source, own_estimator, [reports.append], LoopSettings(Lenses()))
+    assert [report.preview for report in reports] == [True]
+
+    (command,) = re.findall("`(install .*)`", caplog.text)
     subprocess.run(shlex.split(command), check=True)
     assert stored_cameras(ours) == [camera]
     assert stored_cameras(other) == []
