@@ -65,7 +65,8 @@ def finish(
     subjects = subjects_of(bundle)
     world = fitting_world(subjects, trial_frames)
     bundle = checked(bundle, world, photographs)
-    pipeline = Pipeline(bundle, on_cpu(bundle, "fp32"))
+    backend = on_cpu(bundle, "fp32")
+    pipeline = Pipeline(bundle, backend)
     ordinary = run_trials(pipeline, subjects, ordinary_frames(world, trial_frames))
     detected = ordinary + run_trials(pipeline, subjects, hard_frames(world, trial_frames))
     tracked = run_tracking_trials(pipeline, subjects, detected)
@@ -80,7 +81,8 @@ def finish(
         int8_check[form] = compare_precisions(few, again)
 
     console.print("Testing on fresh renders")
-    test = self_test(pipeline, subjects, trial_frames)
+    # A pipeline keeps the confidence that it was made with, so this needs a new one.
+    test = self_test(Pipeline(bundle, backend), subjects, trial_frames)
     return bundle.with_notes(self_test=test.record, int8_check=int8_check), test
 
 
