@@ -12,7 +12,8 @@ from fs6d_edge.runtime.evidence import LOG_DISTANCE, Evidence
 
 LEAST_CONFIDENCE = 0.5
 # A fit that comes this much nearer than any right pose did has run away, and sees only texture.
-_TOO_NEAR = np.log(0.75)
+TOO_NEAR = 0.75
+_LOG_TOO_NEAR = np.log(TOO_NEAR)
 _UNLIKELY_LOGIT = -5.0
 
 SomeModel = TypeVar("SomeModel", bound=ConfidenceModel)
@@ -35,7 +36,7 @@ def chances(model: ConfidenceModel, features: Array) -> Array:
     as_seen = homogeneous(features)[..., None] * model.odds
     as_bounded = homogeneous(features.clip(least, greatest))[..., None] * model.odds
     logits = np.minimum(as_seen, as_bounded).sum(-2)
-    is_possible = features[..., LOG_DISTANCE, None] > least[LOG_DISTANCE] + _TOO_NEAR
+    is_possible = features[..., LOG_DISTANCE, None] > least[LOG_DISTANCE] + _LOG_TOO_NEAR
     return np.exp(-np.logaddexp(0, -logits)) * is_possible
 
 

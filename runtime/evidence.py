@@ -9,7 +9,7 @@ from fs6d_edge.core.arrays import Array
 # The features begin with the log of the distance.
 LOG_DISTANCE = 0
 # A box that scores more than this is no surer for it.
-_SURE_BOX = 0.8
+SURE_BOX = 0.8
 _TINY = 1e-12
 
 
@@ -27,10 +27,10 @@ class FitEvidence(NamedTuple):
 
     def features(self) -> Array:
         """Logs, after adding to each measure the value under which less means nothing."""
-        return np.log(np.maximum(np.add(self, _FIT_FLOORS), _TINY))
+        return np.log(np.maximum(np.add(self, FIT_FLOORS), _TINY))
 
 
-_FIT_FLOORS = FitEvidence(
+FIT_FLOORS = FitEvidence(
     distance=0.0,
     xyz_cost=0.02,
     xyz_error=0.001,
@@ -40,8 +40,8 @@ _FIT_FLOORS = FitEvidence(
     turn_variance=0.0,
     depth_variance=0.0,
 )
-_TURN_FLOOR = 0.1
-_SHIFT_FLOOR = 0.03
+TURN_FLOOR = 0.1
+SHIFT_FLOOR = 0.03
 
 
 class DetectionEvidence(NamedTuple):
@@ -54,8 +54,8 @@ class DetectionEvidence(NamedTuple):
 
     def features(self) -> Array:
         """Logs, but for the verification score, which is already a logit."""
-        box_score = min(max(self.box_score, _TINY), _SURE_BOX)
-        logs = np.log([box_score, self.turn + _TURN_FLOOR, self.shift + _SHIFT_FLOOR])
+        box_score = min(max(self.box_score, _TINY), SURE_BOX)
+        logs = np.log([box_score, self.turn + TURN_FLOOR, self.shift + SHIFT_FLOOR])
         return np.append(logs, self.verification)
 
 

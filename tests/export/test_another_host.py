@@ -1,66 +1,67 @@
-"""A host written from the exported guide alone, with nothing of fs6d_edge."""
+"""What `export` writes is enough for another host to give the runtime's answers."""
 
 import json
+import re
 
-import cv2
 import numpy as np
-import onnxruntime
+import pytest
 
-from tests.rendering.clip import K, true_pose
+from fs6d_edge.core.notes import SigmaGains
+from fs6d_edge.export import host_guide
+from fs6d_edge.export.precision import on_cpu
+from fs6d_edge.runtime.estimate import Expected
+from fs6d_edge.runtime.pipeline import Pipeline
+from fs6d_edge.runtime.view import View
+from tests.export.another_host import Host
+from tests.rendering.clip import true_pose
+
+# The solid is at its furthest here, where a crop needs no filter.
+FRAME = 30
 
 
-def least_turn(ray):
-    ray = ray / np.linalg.norm(ray)
-    axis = np.cross(ray, [0, 0, 1])
-    return cv2.Rodrigues(axis / np.linalg.norm(axis) * np.arccos(ray[2]))[0]
+def assert_agrees(result, estimate, pose):
+    assert np.allclose(result.T_camera_object, pose.T_camera_object, atol=2e-4)
+    assert np.allclose(result.E, estimate.evidence.features(), atol=0.03)
+    assert 1 - result.confidence == pytest.approx(1 - pose.confidence, rel=0.1)
+    assert result.sigma == pytest.approx(pose.sigma, rel=0.01)
 
 
-def test_the_guides_steps_give_the_pose(cli, tmp_path, demo, clip):
-    cli("export", demo.source, "-o", "out")
-    folder, rgb = tmp_path / "out", clip[8]
-    model, guide = (
-        json.loads((folder / "model.json").read_text()),
-        (folder / "README.md").read_text(),
-    )
-    assert all(f"`{name}`" in guide for name in model["tensors"])
-    values = {path.stem: np.load(path) for path in (folder / "codebook").iterdir()}
+def test_the_guides_steps_give_the_pose_its_confidence_and_its_sigma(
+    cli_here, tmp_path, trained, camera, clip
+):
+    bundle = trained.with_notes(sigma_gains=(SigmaGains(sideways=1.5, depth=2.0, angle=0.7),))
+    bundle.save(tmp_path / "tuned.fs6d")
+    cli_here("export", "tuned.fs6d", "-o", "out")
+    K = np.array([[camera.fx, 0, camera.cx], [0, camera.fy, camera.cy], [0, 0, 1]])
+    host = Host(tmp_path / "out", K)
+    pipeline = Pipeline(bundle, on_cpu(bundle, "fp32"))
+    first = View(clip[FRAME], camera)
+    second = View(clip[FRAME + 1], camera)
 
-    def run(name):
-        graph = model["graphs"][name]
-        outputs = onnxruntime.InferenceSession(folder / graph["file"]).run(
-            graph["outputs"], {n: values[n] for n in graph["inputs"]}
-        )
-        values.update(zip(graph["outputs"], outputs, strict=True))
+    unrefined = host.branches_pose(first.rgb)
+    assert np.allclose(unrefined[:3, :3], true_pose(FRAME)[:3, :3], atol=0.2)
+    assert np.allclose(unrefined[:3, 3], true_pose(FRAME)[:3, 3], atol=0.015)
 
-    values["image"] = cv2.resize(rgb, (320, 240))[None]
-    run("detector")
-    x0, y0, x1, y1 = (values["detections"][0, 2:] + 0.5) * 2 - 0.5
-    x, y = (x0 + x1) / 2, (y0 + y1) / 2
-    rays = np.array([[x0, y, 1], [x1, y, 1], [x, y0, 1], [x, y1, 1]]) @ np.linalg.inv(K).T
-    turned = rays @ (A := least_turn(rays.mean(0))).T
-    low, high = (end(turned[:, :2] / turned[:, 2:], 0) for end in (np.min, np.max))
-    Q, f = least_turn(np.array([*(low + high) / 2, 1])) @ A, 2 / (1.3 * (high - low).max())
-    line = (2 * np.arange(128) + 1) / 128 - 1
-    pixels = np.stack([*np.meshgrid(line, line), np.full((128, 128), f)], -1) @ Q @ K.T
-    values["crops"] = cv2.remap(
-        rgb, (pixels[..., :2] / pixels[..., 2:]).astype(np.float32), None, 1
-    )[None]
-    values["object_index"] = np.zeros(1, np.int32)
-    for name in ("translation", "retrieval", "regression", "verification"):
-        run(name)
-    (a, b, c), k, part = (
-        values["translation_code"][0],
-        values["scores"][0].argmax(),
-        model["objects"][0],
-    )
-    cos, sin = values["cos_sin"][0, k]
-    R = (
-        Q.T
-        @ [[cos, -sin, 0], [sin, cos, 0], [0, 0, 1]]
-        @ values["rotations"][0, values["candidates"][0, k]]
-    )
-    t = part["diameter_m"] * Q.T @ (0.55 * np.exp(c) * np.array([a, b, f])) - R @ part["centre_m"]
+    result = host.estimate(first.rgb)
+    (found,) = pipeline.find(first, host.constants["least_confidence"])
+    assert_agrees(result, found, pipeline.as_pose(found, first))
 
-    assert np.allclose(R, true_pose(8)[:3, :3], atol=0.2) and np.allclose(
-        t, true_pose(8)[:3, 3], atol=0.015
-    )
+    (followed,) = pipeline.follow(second, [Expected(found.index, found.pose)])
+    assert_agrees(host.track(second.rgb, result), followed, pipeline.as_pose(followed, second))
+
+
+def test_the_guide_names_every_tensor_and_folder_and_states_every_constant(demo):
+    arrays = host_guide.plain_arrays(demo, "fp32")
+    model = json.loads(json.dumps(host_guide.describe(demo, "fp32", arrays)))
+    guide = host_guide.guide().decode()
+    folders = {name.rpartition("/")[0] for name in arrays}
+    numbers = {float(number) for number in re.findall(r"\d+(?:\.\d+)?", guide)}
+    assert [name for name in model["tensors"] if f"`{name}`" not in guide] == []
+    assert [name for name in folders if f"`{name}/`" not in guide] == []
+    assert set(model["constants"].values()) <= numbers
+    assert "$" not in guide
+
+
+def test_the_guide_follows_a_constant_that_is_tuned(monkeypatch):
+    monkeypatch.setattr("fs6d_edge.runtime.evidence.SURE_BOX", 0.654)
+    assert "the box's score and 0.654" in host_guide.guide().decode()
