@@ -10,9 +10,12 @@ from fs6d_edge.core import images
 from fs6d_edge.evaluation import bop
 
 BACKGROUND = 800
+# As 12 bits come down to 8.
+BACKGROUND_IN_8_BITS = BACKGROUND >> 4
 
 
 def write_scene(dataset, number, glints):
+    """An even grey image for each glint, which is the level of its one bright pixel."""
     scene = dataset / f"val/{number:06d}"
     (scene / "gray").mkdir(parents=True)
     for image, glint in enumerate(glints):
@@ -30,16 +33,21 @@ def test_a_glint_changes_no_frames_brightness_in_any_scene_order_or_process(tmp_
     write_scene(tmp_path, 2, [800, 4000])
     frames = bop.read_split(tmp_path, "val")
     copies = [pickle.loads(pickle.dumps(frame)) for frame in frames]
-    assert {frame.read()[9, 9, 0] for frame in frames + copies[::-1]} == {BACKGROUND >> 4}
+    assert {frame.read()[9, 9, 0] for frame in frames + copies[::-1]} == {BACKGROUND_IN_8_BITS}
 
 
 def test_a_large_split_is_not_read_twice_and_an_unseen_glint_saturates(tmp_path, monkeypatch):
     write_scene(tmp_path, 1, [4000, 4100] + [800] * 18)
     reads = []
     read = images._read_as_saved
-    monkeypatch.setattr(images, "_read_as_saved", lambda path: reads.append(path) or read(path))
+
+    def counted_read(path):
+        reads.append(path)
+        return read(path)
+
+    monkeypatch.setattr(images, "_read_as_saved", counted_read)
     monkeypatch.setattr(bop, "_BIT_DEPTH_EXAMPLES", 4)
     pictures = [frame.read() for frame in bop.read_split(tmp_path, "val")]
     assert len(reads) == 20 + 4
-    assert {rgb[9, 9, 0] for rgb in pictures} == {BACKGROUND >> 4}
+    assert {rgb[9, 9, 0] for rgb in pictures} == {BACKGROUND_IN_8_BITS}
     assert pictures[1][0, 0, 0] == 255

@@ -1,6 +1,7 @@
 """Datasets that are not of the bundle's part, or whose models_info.json is wrong."""
 
 import json
+import re
 import shutil
 
 import numpy as np
@@ -8,23 +9,35 @@ import pytest
 import trimesh
 
 from fs6d_edge import DEMO_BUNDLE, Fs6dError
-from fs6d_edge.cli.evaluate import evaluate
-from fs6d_edge.cli.finetune import finetune
 from fs6d_edge.evaluation.same_part import require_same_parts
-from fs6d_edge.meshes import paper_solid
 from fs6d_edge.training.preparing.subjects import bundle_of, load_subjects
 
 
 @pytest.fixture
 def dataset(demo_dataset, tmp_path):
-    return shutil.copytree(demo_dataset, tmp_path / "set", ignore=lambda *_: ["models_eval"])
+    return shutil.copytree(
+        demo_dataset, tmp_path / "set", ignore=shutil.ignore_patterns("models_eval")
+    )
 
 
-def tune(dataset):
-    finetune(DEMO_BUNDLE, [dataset], dataset / "tuned.fs6d", ["test"], minutes=0.01)
+@pytest.fixture
+def refusal(cli_here, dataset):
+    """What a command says when it refuses the dataset."""
+    tuning = [
+        DEMO_BUNDLE,
+        "--real",
+        dataset,
+        "--split",
+        "test",
+        "--minutes",
+        0.01,
+        "-o",
+        "new.fs6d",
+    ]
+    arguments = {"eval": [dataset], "finetune": tuning}
+    return lambda command: cli_here(command, *arguments[command], status=1).stderr
 
 
-@pytest.mark.parametrize("command", [tune, evaluate])
 @pytest.mark.parametrize(
     "change",
     [
@@ -34,17 +47,17 @@ def tune(dataset):
     ],
     ids=["another shape", "mirrored", "another origin"],
 )
-def test_another_part_of_the_same_size_is_refused(dataset, demo, command, change):
+def test_another_part_of_the_same_size_is_refused(dataset, demo, refusal, change):
     require_same_parts(demo, dataset, {1: 0}, needs_models=True)
-    change(paper_solid.mesh().apply_scale(1000)).export(dataset / "models/obj_000001.ply")
-    with pytest.raises(Fs6dError, match="differs from the bundle's demo"):
-        command(dataset)
+    model = dataset / "models/obj_000001.ply"
+    change(trimesh.load_mesh(model)).export(model)
+    assert "differs from the bundle's demo" in refusal("eval")
+    assert "differs from the bundle's demo" in refusal("finetune")
 
 
-def test_without_a_model_nothing_is_trained_but_poses_can_be_written(dataset, demo):
+def test_without_a_model_nothing_is_trained_but_poses_can_be_written(dataset, demo, refusal):
     shutil.rmtree(dataset / "models")
-    with pytest.raises(Fs6dError, match=r"has no model.*obj_000001\.ply"):
-        tune(dataset)
+    assert re.search(r"has no model.*obj_000001\.ply", refusal("finetune"))
     require_same_parts(demo, dataset, {1: 0}, needs_models=False)
 
 
@@ -69,7 +82,6 @@ def test_a_resampled_scan_is_the_same_part_and_another_scan_is_not(data, tmp_pat
         "102.1",
     ],
 )
-def test_a_wrong_entry_in_models_info_is_named(dataset, entry):
+def test_a_wrong_entry_in_models_info_is_named(dataset, refusal, entry):
     (dataset / "models/models_info.json").write_text(json.dumps({1: entry}))
-    with pytest.raises(Fs6dError, match=r"Cannot read .*models_info\.json"):
-        evaluate(dataset)
+    assert re.search(r"Cannot read .*models_info\.json", refusal("eval"))
