@@ -14,10 +14,9 @@ from fs6d_edge.core.arrays import Array
 from fs6d_edge.core.bop_files import read_json, reading
 from fs6d_edge.core.errors import InputError
 from fs6d_edge.core.images import ImageReader, list_images
-from fs6d_edge.core.parts import Part
 from fs6d_edge.core.rigid import Rigid
 from fs6d_edge.evaluation.bop_layout import SceneFolder, find_scenes, no_labels
-from fs6d_edge.meshes.bop_models import models_folder, read_models_info
+from fs6d_edge.evaluation.part_matching import match_parts as match_parts
 
 # BOP does not score an instance of which less can be seen.
 LEAST_VISIBLE = 0.1
@@ -146,48 +145,6 @@ def _read_targets(path: Path) -> dict[tuple[int, int], dict[int, int]]:
             if "obj_id" in row:
                 counts[int(row["obj_id"])] = int(row["inst_count"])
     return targets
-
-
-def match_parts(parts: list[Part], dataset: Path, frames: list[DatasetImage]) -> dict[int, int]:
-    """The bundle's index for each of the dataset's objects that it holds."""
-    models = models_folder(dataset)
-    info = read_models_info(models) if (models / "models_info.json").exists() else {}
-    own_ids = [part.bop_id for part in parts if part.bop_id is not None]
-    present = sorted(_objects_in(frames) or info or own_ids)
-
-    def stated_mm(bop_id: int, part: Part) -> float:
-        return info.get(bop_id, {}).get("diameter", part.diameter_m * 1000)
-
-    def same_size(bop_id: int, part: Part) -> bool:
-        return abs(stated_mm(bop_id, part) / 1000 / part.diameter_m - 1) <= 0.02
-
-    ids = {part.bop_id: index for index, part in enumerate(parts)}
-    names = {part.name: index for index, part in enumerate(parts)}
-    ids |= {i: names[entry["name"]] for i, entry in info.items() if entry.get("name") in names}
-    if len(present) == 1 and present[0] not in ids:
-        fitting = [n for n, p in enumerate(parts) if p.bop_id is None and same_size(present[0], p)]
-        ids = {present[0]: fitting[0]} if len(fitting) == 1 else {}
-    matched = {bop_id: ids[bop_id] for bop_id in present if bop_id in ids}
-    if not matched:
-        raise InputError(
-            f"None of {', '.join(part.name for part in parts)} matches an object of {dataset} "
-            f"(ids {present}) by id or size. Onboard from the dataset's models folder."
-        )
-    # Ids repeat between datasets, and labels for another mesh would teach wrong poses.
-    for bop_id, index in matched.items():
-        part = parts[index]
-        if not same_size(bop_id, part):
-            raise InputError(
-                f"Object {bop_id} of {dataset} is {stated_mm(bop_id, part):.1f} mm across and "
-                f"the bundle's {part.name} is {part.diameter_m * 1000:.1f} mm. "
-                "Onboard from the dataset's models folder."
-            )
-    return matched
-
-
-def _objects_in(frames: list[DatasetImage]) -> set[int]:
-    labelled = {truth.bop_id for frame in frames for truth in frame.truths}
-    return labelled or {bop_id for frame in frames for bop_id in frame.targets}
 
 
 def _read_scene(scene: SceneFolder) -> list[DatasetImage]:
