@@ -71,7 +71,7 @@ def write_dataset(
     bop_id = part.bop_id or labels.index + 1
     rasteriser = Rasteriser(mesh)
     scenes = {}
-    labelled = {}  # each frame's scene and pose
+    labelled: dict[int, tuple[int, Rigid]] = {}  # each frame's scene and pose
     for scene, poses in enumerate(labels.segments, start=1):
         scenes[scene] = _SceneWriter(folder / "train" / f"{scene:06d}", bop_id, camera.K)
         labelled |= {number: (scene, pose) for number, pose in poses.items()}
