@@ -1,64 +1,74 @@
+"""The part's pose on the board, from made-up views. Lengths are in diameters."""
+
 from dataclasses import replace
 
-import cv2
 import numpy as np
 import pytest
 
 from fs6d_edge import Fs6dError
-from fs6d_edge.core.geometry import angle_between, rigid
+from fs6d_edge.core.geometry import angle_between
+from fs6d_edge.core.rigid import Rigid
 from fs6d_edge.core.symmetry import Axis, Symmetry
-from fs6d_edge.labelling.solver import MOST_SHIFT, Sighting, solve
+from fs6d_edge.labelling.sightings import Sighting
+from fs6d_edge.labelling.solver import MOST_SHIFT, solve
 from tests.helpers import random_rotation, turned_by
 from tests.rendering.board import looking_at
 
+ORIGIN = np.zeros(3)
+UNTURNED = Rigid.from_parts(np.eye(3), ORIGIN)
 
-def sightings(rng, poses, sweep=6.0, wrong=0.15, scale=1.01, symmetry=None):
+
+def sightings(rng, poses, sweep=6.0, wrong=0.15, scale=1.01, spin=None):
     """One for each of the part's `poses` on the board: poor in depth, and some quite wrong."""
     found = []
-    for n, T in enumerate(poses):
-        board = looking_at(np.zeros(3), 6, 0.7, sweep * n / len(poses))
-        seen = board @ T @ (symmetry.spin.turn(rng.uniform(0, 7)) if symmetry else np.eye(4))
-        t = seen[:3, 3] * rng.normal(scale, 0.015) + rng.normal(0, 0.006, 3)
+    for frame, T_board_object in enumerate(poses):
+        bearing = sweep * frame / len(poses)
+        T_camera_board = Rigid.from_matrix(looking_at(ORIGIN, 6, tilt=0.7, bearing=bearing))
+        truth = T_camera_board @ T_board_object
+        if spin:
+            truth = truth @ Rigid.from_matrix(spin.turn(rng.uniform(0, 7)))
+        centre = truth.translation * rng.normal(scale, 0.015) + rng.normal(0, 0.006, 3)
         turn = random_rotation(rng) if rng.random() < wrong else turned_by(rng, rng.uniform(0, 3))
-        found.append(Sighting(n, board, rigid(turn @ seen[:3, :3], t)))
+        predicted = Rigid.from_parts(turn @ truth.rotation, centre)
+        found.append(Sighting(frame, T_camera_board, predicted))
     return found
 
 
 def assert_near(found, truth):
-    assert np.linalg.norm(found[:3, 3] - truth[:3, 3]) < 0.02
-    assert angle_between(found[:3, :3], truth[:3, :3]) < 0.03
+    assert np.linalg.norm(found.translation - truth.translation) < 0.02
+    assert angle_between(found.rotation, truth.rotation) < 0.03
 
 
 def test_crossing_the_views_cancels_a_depth_error_that_all_of_them_share(rng):
-    T = rigid(random_rotation(rng), rng.normal(0, 0.3, 3))
-    (segment,) = solve(sightings(rng, [T] * 80, scale=1.02), Symmetry())
-    assert_near(segment.T_board_object, T)
+    pose = Rigid.from_parts(random_rotation(rng), rng.normal(0, 0.3, 3))
+    (segment,) = solve(sightings(rng, [pose] * 80, scale=1.02), Symmetry())
+    assert_near(segment.T_board_object, pose)
 
 
 @pytest.mark.parametrize(("shift", "degrees"), [(0.5, 60), (0.0, 12), (0.06, 0)])
 def test_a_move_starts_a_new_segment(rng, shift, degrees):
-    before = rigid(random_rotation(rng), np.zeros(3))
-    after = rigid(turned_by(rng, degrees), np.array([0, 0, shift])) @ before
+    before = Rigid.from_parts(random_rotation(rng), ORIGIN)
+    after = Rigid.from_parts(turned_by(rng, degrees), [0, 0, shift]) @ before
     first, second = solve(sightings(rng, [before] * 50 + [after] * 40), Symmetry())
-    assert max(first.agreeing) < 50 <= min(second.agreeing)
+    assert first.agreeing.frames.max() < 50
+    assert second.agreeing.frames.min() >= 50
     assert_near(first.T_board_object, before)
     assert_near(second.T_board_object, after)
 
 
 def test_a_mistake_that_lasts_is_not_a_move(rng):
-    T = rigid(random_rotation(rng), np.zeros(3))
-    flipped = T @ rigid(cv2.Rodrigues(np.array([np.pi, 0, 0]))[0], np.zeros(3))
-    (segment,) = solve(sightings(rng, [T] * 35 + [flipped] * 15 + [T] * 35), Symmetry())
-    assert_near(segment.T_board_object, T)
+    pose = Rigid.from_parts(random_rotation(rng), ORIGIN)
+    flipped = pose @ Rigid.from_parts(np.diag([1.0, -1, -1]), ORIGIN)
+    (segment,) = solve(sightings(rng, [pose] * 35 + [flipped] * 15 + [pose] * 35), Symmetry())
+    assert_near(segment.T_board_object, pose)
 
 
 def test_a_symmetric_parts_look_alikes_agree(rng):
-    symmetry, T = (
-        Symmetry(spin=Axis(np.eye(3)[2], np.zeros(3))),
-        rigid(random_rotation(rng), np.zeros(3)),
-    )
-    (segment,) = solve(sightings(rng, [T] * 20, wrong=0, symmetry=symmetry), symmetry)
-    assert_near(symmetry.nearest(segment.T_board_object, T[:3, :3]), T)
+    symmetry = Symmetry(spin=Axis(np.array([0, 0, 1.0]), ORIGIN))
+    pose = Rigid.from_parts(random_rotation(rng), ORIGIN)
+    (segment,) = solve(sightings(rng, [pose] * 20, wrong=0, spin=symmetry.spin), symmetry)
+    look_alike = symmetry.nearest(segment.T_board_object.as_matrix(), pose.rotation)
+    assert_near(Rigid.from_matrix(look_alike), pose)
 
 
 @pytest.mark.parametrize(
@@ -71,15 +81,16 @@ def test_a_symmetric_parts_look_alikes_agree(rng):
     ],
 )
 def test_views_that_cannot_be_trusted_are_refused(count, options, cause):
+    views = sightings(np.random.default_rng(0), [UNTURNED] * count, **options)
     with pytest.raises(Fs6dError, match=cause):
-        solve(sightings(np.random.default_rng(0), [np.eye(4)] * count, **options), Symmetry())
+        solve(views, Symmetry())
 
 
 @pytest.mark.parametrize("printed", [0.98, 0.99, 1.01, 1.02])
 def test_a_misprinted_board_is_refused_and_a_true_one_is_not(printed):
-    true = sightings(np.random.default_rng(0), [np.eye(4)] * 60, scale=1)
-    boards = [rigid(s.T_camera_board[:3, :3], s.T_camera_board[:3, 3] / printed) for s in true]
-    misled = [replace(s, T_camera_board=T) for s, T in zip(true, boards, strict=True)]
+    true = sightings(np.random.default_rng(0), [UNTURNED] * 60, scale=1)
+    misled = [replace(one, T_camera_board=one.T_camera_board.scaled(1 / printed)) for one in true]
     with pytest.raises(Fs6dError, match=r"--square-mm.*--trust-board"):
         solve(misled, Symmetry(), MOST_SHIFT)
-    assert_near(solve(true, Symmetry(), MOST_SHIFT)[0].T_board_object, np.eye(4))
+    (segment,) = solve(true, Symmetry(), MOST_SHIFT)
+    assert_near(segment.T_board_object, UNTURNED)
