@@ -4,7 +4,7 @@ from torch import Tensor, nn
 
 from fs6d_edge.networks.layers import conv_block
 from fs6d_edge.networks.sizes import Size
-from fs6d_edge.networks.trunk import ResNetTrunk
+from fs6d_edge.networks.trunk import RESNET_DEEP_CHANNELS, ResNetTrunk
 
 ENCODED_CHANNELS = 128
 
@@ -15,7 +15,7 @@ class Encoder(nn.Module):
     def __init__(self, size: Size, pretrained: bool) -> None:
         super().__init__()
         self.trunk = ResNetTrunk(size.pose_trunk, pretrained)
-        self.neck = conv_block(256, ENCODED_CHANNELS)
+        self.neck = conv_block(RESNET_DEEP_CHANNELS, ENCODED_CHANNELS)
 
     def forward(self, image: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         fine, middle, deep = self.trunk(image)

@@ -2,15 +2,17 @@
 
 import torch
 from torch import Tensor, nn
-from torch.nn import functional
 
-MAP_CHANNELS, MAP_CELLS = 16, 8
+from fs6d_edge.networks.layers import cell_grid, unit_length
+
+# The shape of a crop's feature map.
+MAP_CHANNELS = 16
+MAP_CELLS = 8
 
 
 def cell_centres() -> Tensor:
     """(8, 8, 2) crop coordinates of the feature map's cells."""
-    line = (torch.arange(MAP_CELLS) + 0.5) * 2 / MAP_CELLS - 1
-    return torch.stack(torch.meshgrid(line, line, indexing="xy"), -1)
+    return cell_grid(MAP_CELLS, axis=-1)
 
 
 class InPlaneHead(nn.Module):
@@ -20,17 +22,22 @@ class InPlaneHead(nn.Module):
         super().__init__()
         pairs = MAP_CELLS**4
         # The best turn for matched cells is linear in the matches, so training starts from it.
-        qx, qy = cell_centres().reshape(-1, 1, 2).unbind(-1)
-        tx, ty = qx.T, qy.T
         self.direct = nn.Linear(pairs, 2, bias=False)
-        self.direct.weight.data = (
-            torch.stack([qx * tx + qy * ty, qy * tx - qx * ty]).flatten(1) * 0.1
-        )
+        self.direct.weight.data = _turns_between_cells() * 0.1
         self.correction = nn.Sequential(nn.Linear(pairs, 32), nn.ReLU(), nn.Linear(32, 2))
 
     def forward(self, query: Tensor, template: Tensor) -> Tensor:
-        matches = (query.flatten(2).transpose(1, 2) @ template.flatten(2)).relu().flatten(1)
+        cosines = query.flatten(2).transpose(1, 2) @ template.flatten(2)
+        matches = cosines.relu().flatten(1)
         matches = matches * matches
-        return functional.normalize(
-            self.direct(matches) + self.correction(matches), dim=1, eps=2**-10
-        )
+        return unit_length(self.direct(matches) + self.correction(matches))
+
+
+def _turns_between_cells() -> Tensor:
+    """(2, pairs): the dot and cross product of each template cell with each query cell."""
+    query_x, query_y = cell_centres().reshape(-1, 1, 2).unbind(-1)
+    template_x = query_x.T
+    template_y = query_y.T
+    dot = query_x * template_x + query_y * template_y
+    cross = query_y * template_x - query_x * template_y
+    return torch.stack([dot, cross]).flatten(1)

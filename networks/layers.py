@@ -5,6 +5,8 @@ from torch import Tensor, nn
 
 _MEAN_PIXEL = 115
 _PIXEL_SPREAD = 58
+# PyTorch's own guard against dividing by zero is itself zero in FP16.
+_LEAST_LENGTH = 2**-10
 
 
 def conv_block(
@@ -22,6 +24,7 @@ class Residual(nn.Module):
     def __init__(self, channels: int) -> None:
         super().__init__()
         self.near = conv_block(channels, channels)
+        # Its rectifier comes after the sum.
         self.far = conv_block(channels, channels, dilation=2)[:-1]
 
     def forward(self, features: Tensor) -> Tensor:
@@ -31,6 +34,17 @@ class Residual(nn.Module):
 def upsample(features: Tensor) -> Tensor:
     """Twice the height and width."""
     return nn.functional.interpolate(features, scale_factor=2.0)
+
+
+def unit_length(vectors: Tensor) -> Tensor:
+    """Scale (B, C, ...) so that each vector of C channels has a length of one."""
+    return nn.functional.normalize(vectors, dim=1, eps=_LEAST_LENGTH)
+
+
+def cell_grid(side: int, axis: int) -> Tensor:
+    """The crop coordinates of the centres of a square of cells, with x and y along `axis`."""
+    line = (torch.arange(side) + 0.5) * 2 / side - 1
+    return torch.stack(torch.meshgrid(line, line, indexing="xy"), axis)
 
 
 def normalise(pixels: Tensor, dtype: torch.dtype) -> Tensor:

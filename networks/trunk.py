@@ -9,15 +9,23 @@ import torch
 from torch import Tensor, nn
 from torch.nn.utils import fuse_conv_bn_eval
 
+# Of the three sets of features that each trunk gives.
+RESNET_FINE_CHANNELS = 64
+RESNET_MIDDLE_CHANNELS = 128
+RESNET_DEEP_CHANNELS = 256
+MOBILE_FINE_CHANNELS = 64
+MOBILE_MIDDLE_CHANNELS = 96
+MOBILE_DEEP_CHANNELS = 128
+
 
 class ResNetTrunk(nn.Module):
-    """(B, 3, H, W) -> features of 64, 128 and 256 channels at strides 4, 8 and 16."""
+    """(B, 3, H, W) -> fine, middle and deep features, at strides 4, 8 and 16."""
 
     def __init__(self, name: str, pretrained: bool, blocks: int | None = None) -> None:
         """`blocks` keeps only so many of each stage."""
         super().__init__()
         resnet = timm.create_model(name, pretrained=pretrained).eval()
-        fine, middle, deep = (resnet.get_submodule(f"layer{n}")[:blocks] for n in (1, 2, 3))
+        fine = resnet.layer1[:blocks]
         for block in fine:
             block.conv1 = fuse_conv_bn_eval(block.conv1, block.bn1)
             block.bn1 = nn.Identity()
@@ -26,8 +34,8 @@ class ResNetTrunk(nn.Module):
         first = fuse_conv_bn_eval(resnet.conv1, resnet.bn1)
         self.stem = nn.Sequential(first, nn.ReLU(inplace=True), resnet.maxpool, fine)
         self.stem.requires_grad_(False)
-        self.middle = middle
-        self.deep = deep
+        self.middle = resnet.layer2[:blocks]
+        self.deep = resnet.layer3[:blocks]
 
     def forward(self, image: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         fine = self.stem(image)
@@ -36,14 +44,16 @@ class ResNetTrunk(nn.Module):
 
 
 class MobileTrunk(nn.Module):
-    """(B, 3, H, W) -> features of 64, 96 and 128 channels at strides 8, 16 and 32."""
+    """(B, 3, H, W) -> fine, middle and deep features, at strides 8, 16 and 32."""
 
     def __init__(self, name: str, pretrained: bool) -> None:
         super().__init__()
         mobile = timm.create_model(name, pretrained=pretrained).eval()
         first, self.fine, self.middle, self.deep = mobile.blocks[:4]
+        frozen = [(mobile.conv_stem, mobile.bn1)]
+        frozen += [(block.conv, block.bn1) for block in first]
         self.stem = nn.Sequential()
-        for conv, norm in [(mobile.conv_stem, mobile.bn1), *((b.conv, b.bn1) for b in first)]:
+        for conv, norm in frozen:
             self.stem.append(fuse_conv_bn_eval(conv, norm))
             self.stem.append(nn.ReLU(inplace=True))
         self.stem.requires_grad_(False)
@@ -65,7 +75,9 @@ class _Depthwise(nn.Conv2d):
         channels = conv.groups
         kernel = conv.kernel_size[0]
         stride = conv.stride[0]
-        super().__init__(channels, channels, kernel, stride, kernel // 2, 1, channels, bias=False)
+        super().__init__(
+            channels, channels, kernel, stride, padding=kernel // 2, groups=channels, bias=False
+        )
         self.weight = conv.weight
 
     def forward(self, features: Tensor) -> Tensor:
