@@ -10,6 +10,8 @@ from fs6d_edge.training.loop.muon import Muon
 # Narrower kernels, such as the first and the last, are left to AdamW.
 _LEAST_MUON_CHANNELS = 48
 _MOST_GRADIENT_NORM = 5.0
+_ADAMW_BETAS = (0.9, 0.99)
+_ADAMW_WEIGHT_DECAY = 0.02
 
 
 class Optimiser:
@@ -20,10 +22,12 @@ class Optimiser:
         self._trained = [weight for weight in model.parameters() if weight.requires_grad]
         every_kernel = [layer.weight for layer in model.modules() if isinstance(layer, nn.Conv2d)]
         kernels = [kernel for kernel in every_kernel if _suits_muon(kernel)]
-        others = [weight for weight in self._trained if not any(weight is k for k in kernels)]
-        self._optimisers: list[torch.optim.Optimizer] = [
-            torch.optim.AdamW(others, rate, betas=(0.9, 0.99), weight_decay=0.02, fused=True)
-        ]
+        kernel_ids = {id(kernel) for kernel in kernels}
+        others = [weight for weight in self._trained if id(weight) not in kernel_ids]
+        adamw = torch.optim.AdamW(
+            others, rate, betas=_ADAMW_BETAS, weight_decay=_ADAMW_WEIGHT_DECAY, fused=True
+        )
+        self._optimisers: list[torch.optim.Optimizer] = [adamw]
         if kernels:
             self._optimisers.append(Muon(kernels, rate))
 

@@ -24,7 +24,7 @@ class Average:
     """The running average of a model's trained weights."""
 
     def __init__(self, model: nn.Module) -> None:
-        self._weights: list[Tensor] = [p.data for p in model.parameters() if p.requires_grad]
+        self._weights = [weight.data for weight in model.parameters() if weight.requires_grad]
         self.means = [weight.clone() for weight in self._weights]
 
     def update(self, steps: int) -> None:

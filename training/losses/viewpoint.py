@@ -12,34 +12,47 @@ from torch.nn import functional
 
 from fs6d_edge.core.geometry import sphere_directions
 from fs6d_edge.networks.viewpoint import VECTOR_SIZE
+from fs6d_edge.training.losses.symmetries import Symmetries
 
 _DIRECTIONS = 1024
+# A crop's label is spread over the directions within about this angle of its own.
 _LABEL_WIDTH = math.radians(5)
 _TEMPERATURE = 0.03
+# Stand-ins start alike within about one over the root of this, in radians.
+_CONCENTRATION = 6
 
 
 class ViewpointLoss(nn.Module):
+    """Holds each object's stand-ins: its own mixture of smooth functions on the sphere."""
+
     directions: Tensor
     basis: Tensor
-    symmetries: Tensor
 
-    def __init__(self, symmetries: Tensor) -> None:
+    def __init__(self, symmetries: Symmetries) -> None:
         super().__init__()
         directions = torch.tensor(sphere_directions(_DIRECTIONS), dtype=torch.float32)
-        # The smoothest functions on the sphere, so that neighbouring stand-ins stay alike.
-        values, functions = torch.linalg.eigh(torch.exp(6 * (directions @ directions.T - 1)))
-        self.register_buffer("basis", functions[:, -VECTOR_SIZE:] * values[-VECTOR_SIZE:].sqrt())
-        self.register_buffer("directions", directions, False)
-        self.register_buffer("symmetries", symmetries[..., :3].flatten(1, 2), False)
-        self.mixing = nn.Parameter(torch.eye(VECTOR_SIZE).repeat(len(symmetries), 1, 1))
+        self.register_buffer("basis", _smoothest_functions(directions))
+        self.register_buffer("directions", directions, persistent=False)
+        self.symmetries = symmetries
+        self.mixing = nn.Parameter(torch.eye(VECTOR_SIZE).repeat(symmetries.objects, 1, 1))
 
-    def forward(self, vectors: Tensor, R: Tensor, objects: Tensor) -> Tensor:
+    def forward(self, vectors: Tensor, rotations: Tensor, objects: Tensor) -> Tensor:
+        """For (b, 64) vectors, of crops that show (b,) objects at (b, 3, 3) rotations."""
         stand_ins = functional.normalize(self.basis @ self.mixing, dim=-1)
-        logits = torch.einsum("bc,odc->bod", vectors.float(), stand_ins)
-        logits = logits[torch.arange(len(objects), device=objects.device), objects]
-        same = torch.einsum("bi,bsij->bsj", R[:, 2], self.symmetries[objects].unflatten(1, (-1, 3)))
-        nearness = (same @ self.directions.T).amax(1)
+        for_every_object = torch.einsum("bc,odc->bod", vectors.float(), stand_ins)
+        similarity = for_every_object[torch.arange(len(objects), device=objects.device), objects]
+        predicted = (similarity / _TEMPERATURE).log_softmax(1)
+
+        # A rotation's last row is the line of sight, in the object's frame.
+        turns = self.symmetries.rotations_of(objects)
+        same_sights = torch.einsum("bi,bsij->bsj", rotations[:, 2], turns)
+        nearness = (same_sights @ self.directions.T).amax(1)
         target = (nearness / _LABEL_WIDTH**2).softmax(1)
-        return functional.kl_div(
-            (logits / _TEMPERATURE).log_softmax(1), target, reduction="batchmean"
-        )
+        return functional.kl_div(predicted, target, reduction="batchmean")
+
+
+def _smoothest_functions(directions: Tensor) -> Tensor:
+    """(directions, VECTOR_SIZE), so that neighbouring stand-ins stay alike."""
+    likeness = torch.exp(_CONCENTRATION * (directions @ directions.T - 1))
+    strengths, functions = torch.linalg.eigh(likeness)
+    return functions[:, -VECTOR_SIZE:] * strengths[-VECTOR_SIZE:].sqrt()

@@ -5,30 +5,40 @@ from concurrent.futures import ThreadPoolExecutor
 
 import torch
 import warp as wp
-from torch import Tensor
 
 from fs6d_edge.synthesis.tracing.streams import Arrays
+from fs6d_edge.training.loop.task import Batch
 
-Batch = dict[str, Tensor]
 # Makes an endless stream from the size of its batches and a seed.
 Stream = Callable[[int, int], Iterator[Arrays]]
 
-_LEAST_SHARE = 3
+_LEAST_SAMPLES_A_THREAD = 3
 
 
 def batches(stream: Stream, size: int, seed: int) -> Iterator[Batch]:
     """Endless batches of `size`. A kernel uses one CPU core, so each core makes a share."""
-    most = 1 if torch.cuda.is_available() else min(torch.get_num_threads(), size // _LEAST_SHARE)
-    count = max(n for n in range(1, max(most, 1) + 1) if size % n == 0)
-    shares = [_as_tensors(stream(size // count, seed * count + n)) for n in range(count)]
-    if count == 1:
-        yield from shares[0]
-    with ThreadPoolExecutor(count) as pool:
+    threads = _thread_count(size)
+    shares = [
+        _as_tensors(stream(size // threads, seed * threads + thread)) for thread in range(threads)
+    ]
+    return shares[0] if threads == 1 else _joined(shares)
+
+
+def _thread_count(size: int) -> int:
+    """The most that can share a batch equally."""
+    if torch.cuda.is_available():
+        return 1
+    most = min(torch.get_num_threads(), size // _LEAST_SAMPLES_A_THREAD)
+    return max((count for count in range(1, most + 1) if size % count == 0), default=1)
+
+
+def _joined(shares: list[Iterator[Batch]]) -> Iterator[Batch]:
+    with ThreadPoolExecutor(len(shares)) as pool:
         # The kernels are compiled by the first batch, which threads must not do at once.
-        parts = [next(share) for share in shares]
+        pieces = [next(share) for share in shares]
         while True:
-            yield {name: torch.cat([part[name] for part in parts]) for name in parts[0]}
-            parts = list(pool.map(next, shares))
+            yield {name: torch.cat([piece[name] for piece in pieces]) for name in pieces[0]}
+            pieces = list(pool.map(next, shares))
 
 
 def _as_tensors(arrays: Iterator[Arrays]) -> Iterator[Batch]:
