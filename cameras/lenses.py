@@ -1,7 +1,6 @@
 """Which intrinsics a frame gets."""
 
 from dataclasses import dataclass
-from functools import cache
 
 from fs6d_edge.cameras.camera import Camera
 from fs6d_edge.cameras.camera_store import stored_cameras
@@ -12,7 +11,6 @@ from fs6d_edge.core.errors import InputError
 PREVIEW_DEGREES = 60.0
 _LEAST_DEGREES = 2
 _MOST_DEGREES = 150
-_stored = cache(stored_cameras)
 
 
 @dataclass(frozen=True)
@@ -44,7 +42,7 @@ class Lenses:
 
     def preferred_size(self, identity: str) -> Size | None:
         """The resolution to ask of a camera, so that its calibration fits."""
-        cameras = [self.given] if self.given else _stored(identity)
+        cameras = [self.given] if self.given else stored_cameras(identity)
         for camera in cameras:
             if camera.width and camera.height:
                 return camera.width, camera.height
@@ -58,7 +56,7 @@ class Lenses:
         if self.degrees is not None:
             return Camera.from_field_of_view(self.degrees, *size)
         # A camera's other modes may crop its sensor, so a stored calibration is never scaled.
-        stored = _stored(source.identity) if source.identity else []
+        stored = stored_cameras(source.identity) if source.identity else []
         return next((camera for camera in stored if (camera.width, camera.height) == size), None)
 
     def _raw_or_rectified(self, camera: Camera, source: Source) -> Camera:
