@@ -36,9 +36,10 @@ def test_what_was_done_to_the_frame_gives_its_true_camera(camera, calibration, s
     assert (found.width, found.height) == (640, 480)
 
 
-def test_run_gives_the_true_position_in_a_rectified_frame(cli):
+def test_run_gives_the_true_position_in_a_rectified_frame(cli_here):
     inputs = ["--input", CASES / "rectified.jpg", "--intrinsics", CASES / "rect.yaml"]
-    (pose,) = json.loads(cli("run", *inputs, "--rectified", "--output", "-").stdout)["poses"]
+    done = cli_here("run", *inputs, "--rectified", "--output", "-")
+    (pose,) = json.loads(done.stdout)["poses"]
     assert np.linalg.norm(np.array(pose["T_camera_object"])[:3, 3] - TRUE_POSITION) < 0.005
 
 

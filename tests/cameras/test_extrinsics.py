@@ -19,7 +19,8 @@ T = np.array([[0.7071, -0.7071, 0, 0.5], [0.7071, 0.7071, 0, -0.25], [0, 0, 1, 1
 def test_each_spelling_gives_an_exact_rigid_transform(tmp_path, name, text):
     (tmp_path / name).write_text(text)
     found = read_extrinsics(tmp_path / name)
-    assert np.allclose(found, T, atol=1e-4) and np.linalg.det(found) == pytest.approx(1, abs=1e-12)
+    assert np.allclose(found, T, atol=1e-4)
+    assert np.linalg.det(found) == pytest.approx(1, abs=1e-12)
 
 
 @pytest.mark.parametrize(

@@ -6,6 +6,7 @@ import pytest
 
 from fs6d_edge import Fs6dError
 from fs6d_edge.cameras.sources import open_source
+from fs6d_edge.core.image_headers import JPEG_END
 from fs6d_edge.core.images import write_image
 from tests.helpers import CLIP
 
@@ -13,12 +14,11 @@ FIXTURES = Path(__file__).parents[1] / "fixtures/cameras"
 
 
 def test_a_folder_is_read_in_natural_order_as_rgb(tmp_path):
-    for n in (10, 2, 1):
-        write_image(tmp_path / f"f{n}.PNG", np.full((40, 40, 3), (n, 0, 200), np.uint8))
+    for number in (10, 2, 1):
+        write_image(tmp_path / f"f{number}.PNG", np.full((40, 40, 3), (number, 0, 200), np.uint8))
     (tmp_path / "._f1.png").write_text("a Mac's resource fork")
-    assert [f.rgb[0, 0].tolist() for f in open_source(str(tmp_path))] == [
-        [n, 0, 200] for n in (1, 2, 10)
-    ]
+    colours = [frame.rgb[0, 0].tolist() for frame in open_source(str(tmp_path))]
+    assert colours == [[1, 0, 200], [2, 0, 200], [10, 0, 200]]
 
 
 def test_a_video_gives_every_frame_with_its_time():
@@ -26,13 +26,13 @@ def test_a_video_gives_every_frame_with_its_time():
 
 
 def write_video(path, codec, clip):
+    """Returns the file's contents, once it is seen to play whole."""
     writer = cv2.VideoWriter(str(path), cv2.VideoWriter.fourcc(*codec), 15, (160, 120))
     for rgb in clip:
         writer.write(cv2.resize(rgb, (160, 120)))
     writer.release()
-    assert [frame.time for frame in open_source(str(path))] == pytest.approx(
-        np.arange(len(clip)) / 15, abs=0.002
-    )
+    times = [frame.time for frame in open_source(str(path))]
+    assert times == pytest.approx(np.arange(len(clip)) / 15, abs=0.002)
     return path.read_bytes()
 
 
@@ -42,14 +42,15 @@ def write_video(path, codec, clip):
 )
 def test_a_cut_off_video_is_an_error_and_not_a_short_one(tmp_path, clip, name, codec, kept):
     data = write_video(tmp_path / name, codec, clip)
-    (tmp_path / name).write_bytes(data[: int(len(data) * kept) | 1])
+    odd_length = int(len(data) * kept) | 1  # never a whole number of MPEG-TS packets
+    (tmp_path / name).write_bytes(data[:odd_length])
     with pytest.raises(Fs6dError, match="damaged"):
         list(open_source(str(tmp_path / name)))
 
 
 def test_a_damaged_jpeg_in_a_video_is_an_error(tmp_path, clip):
     data = bytearray(write_video(tmp_path / "v.avi", "MJPG", clip[:5]))
-    end = data.rindex(b"\xff\xd9")
+    end = data.rindex(JPEG_END)
     data[end - 700 : end] = b"\xff" * 700
     (tmp_path / "v.avi").write_bytes(data)
     with pytest.raises(Fs6dError, match="damaged at frame 4"):
@@ -57,7 +58,8 @@ def test_a_damaged_jpeg_in_a_video_is_an_error(tmp_path, clip):
 
 
 def test_h264_that_changes_shape_is_never_stretched(tmp_path):
-    wide, tall = ((FIXTURES / f"{name}.h264").read_bytes() for name in ("96x48", "96x80"))
+    wide = (FIXTURES / "96x48.h264").read_bytes()
+    tall = (FIXTURES / "96x80.h264").read_bytes()
     (tmp_path / "v.h264").write_bytes(wide + wide)
     assert [frame.rgb.shape for frame in open_source(str(tmp_path / "v.h264"))] == [(48, 96, 3)] * 6
     for repeats in (1, 100):  # within FFmpeg's first look at the file, and after it

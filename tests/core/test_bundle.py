@@ -6,13 +6,13 @@ import pytest
 
 from fs6d_edge import DEMO_BUNDLE, Fs6dError
 from fs6d_edge.core.bundle import Bundle
-from fs6d_edge.core.files import atomic
 
 
 def test_a_saved_bundle_opens_whole(demo, tmp_path):
     demo.save(tmp_path / "copy.fs6d")
     copy = Bundle.load(tmp_path / "copy.fs6d")
-    assert copy.members == demo.members and copy.notes == demo.notes
+    assert copy.members == demo.members
+    assert copy.notes == demo.notes
     assert np.array_equal(copy.parts[0].centre_m, demo.parts[0].centre_m)
 
 
@@ -32,12 +32,6 @@ def test_a_newer_format_is_refused(tmp_path):
 
 
 def test_a_bundle_holds_no_path_of_the_machine_that_made_it(demo):
-    assert not any(b"site-packages" in data or b'.py"' in data for data in demo.members.values())
-
-
-def test_a_failed_write_leaves_the_old_file(tmp_path):
-    (tmp_path / "f").write_text("old")
-    with pytest.raises(OSError, match="full"), atomic(tmp_path / "f") as scratch:
-        scratch.write_text("half")
-        raise OSError("full")
-    assert [path.read_text() for path in tmp_path.iterdir()] == ["old"]
+    for data in demo.members.values():
+        assert b"site-packages" not in data
+        assert b'.py"' not in data

@@ -22,6 +22,14 @@ with atomic(pathlib.Path("a.mp4")), atomic_folder(pathlib.Path("set")) as folder
 """
 
 
+def test_a_failed_write_leaves_the_old_file(tmp_path):
+    (tmp_path / "file").write_text("old")
+    with pytest.raises(OSError, match="full"), atomic(tmp_path / "file") as unfinished:
+        unfinished.write_text("half")
+        raise OSError("full")
+    assert [path.read_text() for path in tmp_path.iterdir()] == ["old"]
+
+
 def test_the_next_write_removes_what_a_kill_left_and_nothing_else(tmp_path):
     with atomic(tmp_path / "busy") as busy, atomic_folder(tmp_path / "busy-set") as busy_set:
         subprocess.run([sys.executable, "-c", KILLED_WRITER], cwd=tmp_path)

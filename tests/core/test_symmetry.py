@@ -13,7 +13,8 @@ ENTRY = {
 
 def test_a_continuous_symmetry_keeps_its_axis_still():
     table = Symmetry.from_bop(ENTRY).as_table()
-    assert len(table) == 144 and np.allclose(table[0], np.eye(4))
+    assert len(table) == 144
+    assert np.allclose(table[0], np.eye(4))
     assert np.allclose(table @ [0.05, 0, 0.04, 1], [0.05, 0, 0.04, 1])
 
 
@@ -24,7 +25,8 @@ def test_bops_entry_is_written_as_it_was_read():
 
 
 def test_the_nearest_equivalent_undoes_any_turn_and_flip(rng):
-    symmetry, T = Symmetry.from_bop(ENTRY), rigid(random_rotation(rng), rng.normal(size=3))
+    symmetry = Symmetry.from_bop(ENTRY)
+    T = rigid(random_rotation(rng), rng.normal(size=3))
     alike = T @ symmetry.spin.turn(rng.uniform(0, 7)) @ symmetry.discrete[rng.integers(2)]
     assert np.allclose(symmetry.nearest(alike, T[:3, :3]), T)
 
