@@ -32,7 +32,7 @@ def open_url(url: str) -> Source:
     """A live stream or, if it states how many frames it has, a video."""
     name = host_of(url)
     began = time.monotonic()
-    capture = _open(url, _FIRST_OPEN_S)
+    capture = _open(url, open_s=_FIRST_OPEN_S, read_s=_STALL_S)
     if capture.get(cv2.CAP_PROP_FRAME_COUNT) > 0 and not _is_rtsp(url):
         capture.release()
         return _open_file(url, name)
@@ -40,7 +40,7 @@ def open_url(url: str) -> Source:
     patience_s = max(_STALL_S, 2 * (time.monotonic() - began))
 
     def reconnect() -> Connection:
-        yield from _frames(_open(url, patience_s), url)
+        yield from _frames(_open(url, open_s=patience_s, read_s=_STALL_S), url)
 
     first = _frames(capture, url)
     return open_live(name, without_credentials(url), first, reconnect, frame_rate(capture))
@@ -48,14 +48,14 @@ def open_url(url: str) -> Source:
 
 def _open_file(url: str, name: str) -> Source:
     def connect() -> cv2.VideoCapture:
-        return _open(url, _FIRST_OPEN_S, _FIRST_OPEN_S)
+        return _open(url, open_s=_FIRST_OPEN_S, read_s=_FIRST_OPEN_S)
 
     capture = connect()
     video = open_video(capture, name)
     return replace(video, frames=unstretched(video.pictures(), name, codec_of(capture), connect))
 
 
-def _open(url: str, open_s: float, read_s: float = _STALL_S) -> cv2.VideoCapture:
+def _open(url: str, open_s: float, read_s: float) -> cv2.VideoCapture:
     capture = open_capture(url, _LOW_DELAY, open_s, read_s)
     if not capture.isOpened():
         raise InputError(

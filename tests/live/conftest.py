@@ -2,15 +2,18 @@ import os
 
 import pytest
 
+from fs6d_edge.cameras.sources import open_source
 from tests.live.servers import Run, Server
 
 
 @pytest.fixture
 def serve(tmp_path):
+    """Starts a `Server`, which is killed after the test."""
     servers = []
 
-    def start(kind, rgb, **options):
-        servers.append(server := Server(kind, tmp_path, **options))
+    def start(kind, rgb=None, **options):
+        server = Server(kind, tmp_path, **options)
+        servers.append(server)
         if not server.start(rgb):
             assert not os.environ.get("CI"), "CI must have GStreamer's RTSP server"
             pytest.skip(
@@ -20,11 +23,12 @@ def serve(tmp_path):
 
     yield start
     for server in servers:
-        server.kill()
+        server.close()
 
 
 @pytest.fixture
 def run(tmp_path):
+    """Starts a `Run`, which is killed after the test."""
     runs = []
 
     def start(*arguments, **options):
@@ -32,5 +36,21 @@ def run(tmp_path):
         return runs[-1]
 
     yield start
-    for one in runs:
-        one.process.kill()
+    for started in runs:
+        started.process.kill()
+        started.process.wait()
+
+
+@pytest.fixture
+def connect(monkeypatch):
+    """As `open_source`. After the test, and before its patches are undone, the thread has ended."""
+    sources = []
+
+    def start(*arguments, **options):
+        sources.append(open_source(*arguments, **options))
+        return sources[-1]
+
+    yield start
+    for source in sources:
+        source.stop()
+        list(source)  # the end of the iteration waits for the thread

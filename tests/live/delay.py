@@ -3,30 +3,41 @@
 python -m tests.live.delay [http|rtsp [FPS]]
 """
 
-import statistics
 import sys
 import tempfile
 import time
+from contextlib import closing
 from pathlib import Path
+
+import numpy as np
 
 from fs6d_edge.cameras.sources import open_source
 from tests.helpers import CLIP, INTRINSICS
 from tests.live.servers import Run, Server
 
-if __name__ == "__main__":
-    kind = sys.argv[1] if sys.argv[1:] else "http"
-    fps = int(sys.argv[2]) if sys.argv[2:] else 120
-    with tempfile.TemporaryDirectory() as name:
-        (server := Server(kind, Path(name), fps=fps)).start(
-            next(open_source(str(CLIP)).pictures()).rgb
-        )
+MEASURED_S = 5
+WARM_UP_LINES = 10
+
+
+def lines_of_a_run(kind, fps):
+    rgb = next(open_source(str(CLIP)).pictures()).rgb
+    with tempfile.TemporaryDirectory() as name, closing(Server(kind, Path(name), fps)) as server:
+        server.start(rgb)
         run = Run(Path(name), "--camera", server.url, "--intrinsics", INTRINSICS, "--no-track")
         run.wait_for(lambda line: line["poses"])
-        time.sleep(5)
+        time.sleep(MEASURED_S)
         run.stop()
-        server.kill()
-    lines = run.lines[10:]
-    each = (lines[-1]["came"] - lines[0]["came"]) / (len(lines) - 1) * 1000
-    delays = statistics.quantiles([(line["came"] - line["time"]) * 1000 for line in lines], n=20)
-    print(f"{each:.1f} ms a frame, and {lines[-1]['dropped']} dropped")
-    print(f"delay: median {delays[9]:.1f} ms, 95% {delays[18]:.1f} ms")
+    return run.lines[WARM_UP_LINES:]
+
+
+def main(kind="http", fps=120):
+    lines = lines_of_a_run(kind, int(fps))
+    period_ms = np.diff([line["came"] for line in lines]).mean() * 1000
+    delays_ms = [(line["came"] - line["time"]) * 1000 for line in lines]
+    median_ms, high_ms = np.percentile(delays_ms, [50, 95])
+    print(f"{period_ms:.1f} ms a frame, and {lines[-1]['dropped']} dropped")
+    print(f"delay: median {median_ms:.1f} ms, 95% {high_ms:.1f} ms")
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])

@@ -1,4 +1,4 @@
-"""A real MJPEG server and a real RTSP server, on loopback, that can be killed and stalled."""
+"""Real MJPEG and RTSP servers on loopback, which can be killed and stalled, and a run to watch."""
 
 import json
 import queue
@@ -11,103 +11,21 @@ import time
 from pathlib import Path
 
 from fs6d_edge.core.images import write_image
+from tests.live.waiting import PATIENCE_S
 
-MJPEG = """
-import functools, itertools, sys, time
-import cv2, numpy
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
-port, picture, fps = int(sys.argv[1]), sys.argv[2], float(sys.argv[3])
-@functools.cache
-def takes(data):
-    "Like a sensor's, no frame is the same as the last, unless the camera is frozen."
-    bgr = cv2.imdecode(numpy.frombuffer(data, numpy.uint8), cv2.IMREAD_COLOR)
-    bgr[:8, :8] ^= 16
-    return data, data if sys.argv[4] == "True" else cv2.imencode(".jpg", bgr)[1].tobytes()
-class Handler(BaseHTTPRequestHandler):
-    def do_GET(self):
-        self.send_response(200)
-        self.send_header("Content-Type", "multipart/x-mixed-replace; boundary=f")
-        self.end_headers()
-        for number in itertools.count():
-            data = takes(open(picture, "rb").read())[number % 2]
-            head = f"--f\\r\\nContent-Type: image/jpeg\\r\\nContent-Length: {len(data)}\\r\\n\\r\\n"
-            self.wfile.write(head.encode() + data + b"\\r\\n")
-            time.sleep(1 / fps)
-server = ThreadingHTTPServer(("127.0.0.1", port), Handler)
-print("ready", flush=True)
-server.serve_forever()
-"""
-RTSP = """
-import sys, gi
-gi.require_version("GstRtspServer", "1.0")
-from gi.repository import GLib, Gst, GstRtspServer
-Gst.init(None)
-server, media = GstRtspServer.RTSPServer(), GstRtspServer.RTSPMediaFactory()
-server.set_address("127.0.0.1")
-server.set_service(sys.argv[1])
-media.set_launch(
-    f"filesrc location={sys.argv[2]} ! jpegdec ! imagefreeze is-live=true "
-    f"! video/x-raw,framerate={sys.argv[3]}/1 ! compositor name=mix "
-    f"! video/x-raw,format=I420,{sys.argv[5]} "  # or it may start at the size of the noise
-    "! x264enc tune=zerolatency speed-preset=ultrafast "
-    "key-int-max=15 bitrate=8000 ! rtph264pay name=pay0 config-interval=-1 "
-    "videotestsrc is-live=true pattern=snow "  # a corner of noise, as a sensor has
-    f"! video/x-raw,width=16,height=16,framerate={sys.argv[3]}/1 ! mix."
-)
-server.get_mount_points().add_factory("/live", media)
-server.attach(None)
-Gst.ElementFactory.make("x264enc")
-print("ready", flush=True)
-GLib.MainLoop().run()
-"""
-RESHAPING = """
-import os, signal, sys, threading, gi
-from http.server import BaseHTTPRequestHandler, HTTPServer
-gi.require_version("GstRtspServer", "1.0")
-from gi.repository import GLib, Gst, GstRtspServer
-Gst.init(None)
-port, picture, fps, kind, codec = sys.argv[1:]
-encoder = {
+MJPEG_SERVER = Path(__file__).with_name("mjpeg_server.py")
+GSTREAMER_SERVER = Path(__file__).with_name("gstreamer_server.py")
+SYSTEM_PYTHON = "/usr/bin/python3"  # Debian's GStreamer bindings are for this one
+
+# Of the noise that a server with a codec gives, before and after `reshape`.
+FIRST_SHAPE = (96, 160, 3)
+SECOND_SHAPE = (144, 128, 3)
+ENCODERS = {
     "h264": "x264enc tune=zerolatency speed-preset=ultrafast key-int-max=5 ! h264parse",
     "h265": "x265enc tune=zerolatency speed-preset=ultrafast key-int-max=5 ! h265parse",
     "reordered": "x264enc speed-preset=superfast key-int-max=9 bframes=2 b-adapt=false "
     "rc-lookahead=0 threads=1 ! h264parse",
-}[codec]
-source = (
-    f"videotestsrc is-live=true pattern=snow ! capsfilter name=shape "
-    f"caps=video/x-raw,format=I420,width=160,height=96,framerate={fps}/1 ! {encoder}"
-)
-pipelines = []
-def reshape():
-    "Only the connections that are open change, so a client that reconnects does not see it."
-    caps = Gst.Caps.from_string(f"video/x-raw,format=I420,width=128,height=144,framerate={fps}/1")
-    for pipeline in pipelines:
-        pipeline.get_by_name("shape").set_property("caps", caps)
-    return True
-class Handler(BaseHTTPRequestHandler):
-    def do_GET(self):
-        self.send_response(200)
-        self.end_headers()
-        sink = f"fdsink sync=false fd={os.dup(self.connection.fileno())}"
-        pipelines.append(Gst.parse_launch(f"{source} ! mpegtsmux ! {sink}"))
-        pipelines[-1].set_state(Gst.State.PLAYING)
-        self.rfile.read()
-if kind == "http":
-    server = HTTPServer(("127.0.0.1", int(port)), Handler)
-    threading.Thread(target=server.serve_forever, daemon=True).start()
-else:
-    server, media = GstRtspServer.RTSPServer(), GstRtspServer.RTSPMediaFactory()
-    server.set_address("127.0.0.1")
-    server.set_service(port)
-    media.set_launch(f"{source} ! rtp{'h265' if codec == 'h265' else 'h264'}pay name=pay0")
-    media.connect("media-configure", lambda _, one: pipelines.append(one.get_element()))
-    server.get_mount_points().add_factory("/live", media)
-    server.attach(None)
-GLib.unix_signal_add(GLib.PRIORITY_DEFAULT, signal.SIGUSR1, reshape)
-print("ready", flush=True)
-GLib.MainLoop().run()
-"""
-SYSTEM_PYTHON = "/usr/bin/python3"  # Debian's GStreamer bindings are for this one
+}
 
 
 def free_port():
@@ -117,26 +35,38 @@ def free_port():
 
 
 class Server:
-    def __init__(self, kind, folder, fps=15, frozen=False, codec=None):
-        """With a `codec`, it serves noise that can be told to `reshape`."""
-        self.codec = codec
-        self.frozen = frozen
-        self.kind, self.port, self.picture, self.fps = kind, free_port(), folder / "live.jpg", fps
-        self.url, self.process = f"{kind}://robot:s3cret@127.0.0.1:{self.port}/live", None
+    """A camera on the network, of the `kind` "http" or "rtsp".
 
-    def start(self, rgb):
-        """Whether it started."""
-        write_image(self.picture, rgb)
-        python, program = (sys.executable, MJPEG) if self.kind == "http" else (SYSTEM_PYTHON, RTSP)
-        options = [str(self.frozen), f"width={rgb.shape[1]},height={rgb.shape[0]}"]
+    It shows the file `picture` or, with a `codec`, noise that can be told to `reshape`.
+    """
+
+    def __init__(self, kind, folder, fps=15, frozen=False, codec=None):
+        self.kind = kind
+        self.fps = fps
+        self.frozen = frozen
+        self.codec = codec
+        self.picture = folder / "live.jpg"
+        self.process = None
+        # Bound but not listening, so that no other program gets the port while the server is down.
+        self._reservation = socket.socket()
+        self._reservation.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+        self._reservation.bind(("127.0.0.1", 0))
+        _, self.port = self._reservation.getsockname()
+        self.url = f"{kind}://robot:s3cret@127.0.0.1:{self.port}/live"
+
+    def start(self, rgb=None):
+        """Returns whether it started."""
         if self.codec:
-            python = SYSTEM_PYTHON
-            program = RESHAPING
-            options = [self.kind, self.codec]
+            command = self._noise_command()
+        else:
+            write_image(self.picture, rgb)
+            command = self._mjpeg_command() if self.kind == "http" else self._rtsp_command(rgb)
+        python, *arguments = command
         if not Path(python).exists():
             return False
-        command = [python, "-c", program, str(self.port), self.picture, str(self.fps), *options]
-        self.process = subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL)
+        self.process = subprocess.Popen(
+            [python, *map(str, arguments)], stdout=subprocess.PIPE, stderr=subprocess.DEVNULL
+        )
         return self.process.stdout.readline() == b"ready\n"
 
     def reshape(self):
@@ -146,10 +76,51 @@ class Server:
         self.process.send_signal(signal.SIGSTOP if stalled else signal.SIGCONT)
 
     def kill(self):
+        """It keeps its port, and can be started again."""
         if self.process:
             self.process.kill()
             self.process.wait()
             self.process.stdout.close()
+
+    def close(self):
+        self.kill()
+        self._reservation.close()
+
+    def _mjpeg_command(self):
+        flags = ["frozen"] if self.frozen else []
+        return [sys.executable, MJPEG_SERVER, self.port, self.picture, self.fps, *flags]
+
+    def _rtsp_command(self, rgb):
+        height, width, _ = rgb.shape
+        rate = f"framerate={self.fps}/1"
+        picture = f"filesrc location={self.picture} ! jpegdec ! imagefreeze is-live=true"
+        # A corner of noise, as a sensor has. With no size given, the mix may start at the noise's.
+        noise = f"videotestsrc is-live=true pattern=snow ! video/x-raw,width=16,height=16,{rate}"
+        mix = f"compositor name=mix ! video/x-raw,format=I420,width={width},height={height}"
+        encoder = "x264enc tune=zerolatency speed-preset=ultrafast key-int-max=15 bitrate=8000"
+        pipeline = (
+            f"{picture} ! video/x-raw,{rate} ! {mix} ! {encoder} "
+            f"! rtph264pay name=pay0 config-interval=-1 {noise} ! mix."
+        )
+        return [SYSTEM_PYTHON, GSTREAMER_SERVER, "rtsp", self.port, pipeline]
+
+    def _noise_command(self):
+        pipeline = (
+            "videotestsrc is-live=true pattern=snow "
+            f"! capsfilter name=shape caps={self._caps(FIRST_SHAPE)} "
+            f"! {ENCODERS[self.codec]} ! {self._packer()}"
+        )
+        later_caps = self._caps(SECOND_SHAPE)
+        return [SYSTEM_PYTHON, GSTREAMER_SERVER, self.kind, self.port, pipeline, later_caps]
+
+    def _caps(self, shape):
+        height, width, _ = shape
+        return f"video/x-raw,format=I420,width={width},height={height},framerate={self.fps}/1"
+
+    def _packer(self):
+        if self.kind == "http":
+            return "mpegtsmux"
+        return "rtph265pay name=pay0" if self.codec == "h265" else "rtph264pay name=pay0"
 
 
 class Run:
@@ -158,33 +129,38 @@ class Run:
     def __init__(self, folder, *arguments, prelude=""):
         program = f"{prelude}\nfrom fs6d_edge.cli.main import main; main()"
         command = [sys.executable, "-c", program, "run", "--no-window", "--output", "-"]
-        self.log, self.lines, self._queue = folder / "stderr.txt", [], queue.Queue()
+        self.log = folder / "stderr.txt"
+        self.lines = []
+        self._unread = queue.Queue()
         with self.log.open("w") as log:
             self.process = subprocess.Popen(
                 [*command, *map(str, arguments)], stdout=subprocess.PIPE, stderr=log, cwd=folder
             )
         threading.Thread(target=self._read, daemon=True).start()
 
-    def _read(self):
-        for line in self.process.stdout:
-            self.lines.append(json.loads(line) | {"came": time.time()})
-            self._queue.put(self.lines[-1])
-        self._queue.put(None)
-
-    def wait_for(self, wanted, seconds=30):
+    def wait_for(self, wanted, seconds=PATIENCE_S):
         """The first line from now on that is `wanted`."""
         since = time.time()
-        while (left := since + seconds - time.time()) > 0:
+        deadline = since + seconds
+        while time.time() < deadline:
             try:
-                line = self._queue.get(timeout=left)
+                line = self._unread.get(timeout=max(deadline - time.time(), 0))
             except queue.Empty:
                 break
-            if line is None:
+            if line is None:  # the run has ended
                 break
             if line["came"] >= since and wanted(line):
                 return line
         raise AssertionError(f"{self.lines[-3:]}\n{self.log.read_text()}")
 
     def stop(self):
+        """Returns its exit status."""
         self.process.terminate()
-        return self.process.wait(20)
+        return self.process.wait(PATIENCE_S)
+
+    def _read(self):
+        for text in self.process.stdout:
+            line = json.loads(text) | {"came": time.time()}
+            self.lines.append(line)
+            self._unread.put(line)
+        self._unread.put(None)
