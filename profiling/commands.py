@@ -31,6 +31,11 @@ class Onboarding:
         return sum(self.samples.values()) / (60 * self.minutes)
 
 
+def command_line(words: Sequence[object], prelude: str = "") -> list[str]:
+    """`fs6d-edge WORDS` in this Python, which first runs the statements of `prelude`."""
+    return [sys.executable, "-c", f"{prelude}\n{_PROGRAM}", *map(str, words)]
+
+
 def run_command(
     words: Sequence[object],
     folder: Path | None = None,
@@ -38,14 +43,14 @@ def run_command(
 ) -> subprocess.CompletedProcess[str]:
     """Run `fs6d-edge WORDS` in `folder`. Raises on any failure but training too briefly."""
     done = subprocess.run(
-        [sys.executable, "-c", _PROGRAM, *map(str, words)],
+        command_line(words),
         cwd=folder,
         env={**os.environ, **(environment or {})},
         capture_output=True,
         text=True,
     )
     if done.returncode and "Failed to learn" not in done.stderr:
-        last_line = (done.stderr or done.stdout).strip().rpartition("\n")[2]
+        last_line = (done.stderr or done.stdout).strip().split("\n")[-1]
         cause = last_line.removeprefix("error: ")
         raise Fs6dError(f"`{words[0]}` ended with status {done.returncode}: {cause}")
     return done
@@ -71,7 +76,12 @@ def time_onboarding(minutes: float) -> Onboarding:
             records = Bundle.load(folder / "solid.fs6d").notes.training
             samples: dict[str, int] = {record.network: record.samples for record in records}
             return Onboarding(minutes, samples, records[-1].device)
-    # A bundle that fails its self-test is not written. Each network's last line has its total.
+    # A bundle that fails its self-test is not written.
+    return _from_messages(output, minutes)
+
+
+def _from_messages(output: str, minutes: float) -> Onboarding:
+    """Each network's last line has its total."""
     totals = re.findall(r"^(\w+) .*?(\d+) samples", output, re.MULTILINE)
     device = re.search(r"training on (.*)", output)
     if not totals or not device:
