@@ -4,7 +4,7 @@ import subprocess
 import sys
 import tempfile
 from pathlib import Path
-from typing import Any, get_args
+from typing import Any, cast, get_args
 
 from fs6d_edge import DEMO_BUNDLE
 from fs6d_edge.backends import BackendName, open_backend
@@ -13,26 +13,25 @@ from fs6d_edge.core.bundle import Bundle
 from fs6d_edge.core.errors import BackendError, InputError
 from fs6d_edge.core.graphs import Precision
 from fs6d_edge.health import describe_machine
-from fs6d_edge.profiling import ledger, reporting, workloads
-from fs6d_edge.serving.recording import recording
+from fs6d_edge.profiling import commands, ledger, memory_trials, reporting, workloads
 
-PAPER_MB = {
+_PAPER_MB = {
     "rotation": 927,
     "translation": 701,
-    "codebook": 2137,
+    ledger.CODEBOOK: 2137,
     ledger.WORKSPACE: 630,
-    "total": 4395,
+    ledger.TOTAL: 4395,
 }
+_FULL_FRAMES = 20_000
 _NOTES = """\
-runtime is Python and its libraries. remainder is what no row was charged, such as outline tables.
+runtime is Python and its libraries. Each module is loaded by itself, and the total is read in
+another process. unaccounted is what the rows leave of that total, such as outline tables.
 Like for like: none of the paper's rows exactly. Its branches seem to include PyTorch's runtime, its
 codebook likely holds 15 objects (131 MB each), and its total has no detector. Our total has all."""
-# `run`, which then prints its own high-water mark.
-_RUN = (
-    "import atexit, pathlib;"
-    "atexit.register(lambda: print(pathlib.Path('/proc/self/status').read_text()));"
-    "from fs6d_edge.cli.main import main; main()"
-)
+_PRINT_STATUS_AT_EXIT = """\
+import atexit, pathlib
+atexit.register(lambda: print(pathlib.Path("/proc/self/status").read_text()))
+"""
 
 
 def main(
@@ -46,89 +45,110 @@ def main(
     """Memory of each module and precision, beside the paper's. --full runs 20,000 frames."""
     if sys.platform != "linux":
         raise InputError("The memory report reads /proc. Run it on Linux.")
-    loaded, measured = Bundle.load(bundle), dict[str, Any]()
-    codebook = loaded.codebook.bytes
+    loaded = Bundle.load(bundle)
     figures: dict[str, Any] = {
-        "codebook_mb": round(codebook / len(loaded.parts) / 1e6, 2),
+        "codebook_mb": round(loaded.codebook.bytes / len(loaded.parts) / 1e6, 2),
         "baseline_rss_mb": None,
         "hardware": describe_machine(),
-        "paper_mb": PAPER_MB,
-        "precisions": measured,
+        "paper_mb": _PAPER_MB,
+        "precisions": _measure_precisions(bundle, backend, precision, full),
+        "peak_rss_mb": _peak_of_run(bundle, backend, precision),
     }
-    for one in (precision,) if precision else get_args(Precision):
-        frames = 20_000 if full and not measured else 40
+    if reporting.has_networks():
+        figures["baseline_rss_mb"] = reporting.apart(memory_trials.peak_of_baseline, bundle)
+    _print_table(figures)
+    _print_remarks(figures)
+    reporting.save("memory_report", figures, json_file, _bars(figures) if chart else None, "MB")
+
+
+def _measure_precisions(
+    bundle: Path, backend: BackendName, wanted: Precision | None, full: bool
+) -> dict[str, Any]:
+    """The one that is wanted, or else all that can be had. Only the first gets the long run."""
+    measured: dict[str, Any] = {}
+    for precision in (wanted,) if wanted else get_args(Precision):
+        frames = _FULL_FRAMES if full and not measured else memory_trials.FRAMES
         try:
-            reporting.apart(_fill_caches, bundle, backend, one)
-            measured[one] = reporting.apart(_modules, bundle, backend, one, frames)
+            measured[precision] = _measure(bundle, backend, precision, frames)
         except BackendError as error:
-            if precision:
+            if wanted:
                 raise
-            common.say(f"No {one}: {error}")
-    figures["peak_rss_mb"] = _peak_of_run(bundle, backend, precision)
-    if workloads.has_networks():
-        figures["baseline_rss_mb"] = reporting.apart(_baseline, bundle)
-    _print(figures)
-    bars = {f"{p}: {row}": mb for p, m in measured.items() for row, mb in m["host_mb"].items()}
-    reporting.save("memory_report", figures, json_file, bars if chart else None, "MB")
+            common.say(f"No {precision}: {error}")
+    return measured
 
 
-def _fill_caches(bundle: Path, backend: BackendName, precision: Precision) -> None:
-    open_backend(Bundle.load(bundle), backend, precision)
+def _measure(
+    bundle: Path, backend: BackendName, precision: Precision, frames: int
+) -> dict[str, Any]:
+    chosen = reporting.apart(_fill_caches, bundle, backend, precision)
+    shares = reporting.apart(memory_trials.measure_shares, bundle, backend, chosen, precision)
+    whole = reporting.apart(memory_trials.measure_whole, bundle, backend, precision, frames)
+    rows = ledger.balance(shares, whole.total)
+    return {
+        "backend": chosen,
+        "host_mb": {row: round(amount.host, 1) for row, amount in rows.items()},
+        "device_mb": {row: round(amount.device, 1) for row, amount in rows.items()},
+        "growth_mb": whole.growth_mb,
+    }
 
 
-def _modules(bundle: Path, backend: BackendName, precision: Precision, frames: int) -> Any:
-    return ledger.measure(bundle, workloads.choose(bundle, None, None), backend, precision, frames)
-
-
-def _baseline(bundle: Path) -> float:
-    from fs6d_edge.profiling.baseline import Baseline
-
-    load = workloads.pasted(loaded := Bundle.load(bundle), [0], count=3)
-    baseline = Baseline(loaded, load.camera)
-    for rgb in load.frames:
-        baseline.estimate(rgb)
-    return round(ledger.status_mb("VmHWM"), 1)
+def _fill_caches(bundle: Path, backend: BackendName, precision: Precision) -> BackendName:
+    """Deriving graphs and building engines take memory that no later start does."""
+    return cast(BackendName, open_backend(Bundle.load(bundle), backend, precision).name)
 
 
 def _peak_of_run(bundle: Path, backend: BackendName, precision: Precision | None) -> float:
-    load = workloads.choose(bundle, None, None)
+    workload = workloads.choose(bundle)
     with tempfile.TemporaryDirectory() as folder:
-        with recording(clip := Path(folder) / "clip.mp4", 30) as add:
-            for rgb in load.frames:
-                add(rgb)
-        load.camera.save(lens := Path(folder) / "camera.yaml")
-        options: list[Any] = ["--input", clip, "--intrinsics", lens, "--bundle", bundle]
-        options += ["--backend", backend, *(["--precision", precision] if precision else [])]
-        command = [sys.executable, "-c", _RUN, "run", "--quiet", *options]
+        clip = Path(folder) / "clip.mp4"
+        intrinsics = Path(folder) / "camera.yaml"
+        workloads.write_video(clip, workload.frames)
+        workload.camera.save(intrinsics)
+        words = ["run", "--quiet", "--input", clip, "--intrinsics", intrinsics]
+        words += ["--bundle", bundle, "--backend", backend]
+        if precision:
+            words += ["--precision", precision]
+        command = commands.command_line(words, prelude=_PRINT_STATUS_AT_EXIT)
         done = subprocess.run(command, capture_output=True, text=True)
     if done.returncode:
         raise BackendError(done.stderr.strip().removeprefix("error: "))
     return round(ledger.status_mb("VmHWM", done.stdout), 1)
 
 
-def _print(figures: dict[str, Any]) -> None:
-    columns = {
-        f"{precision} {side}": one[f"{side}_mb"]
-        for precision, one in figures["precisions"].items()
-        for side in ("host", "device")[: 1 + (one["backend"] != "cpu")]
-    }
-    backends = {one["backend"] for one in figures["precisions"].values()}
+def _print_table(figures: dict[str, Any]) -> None:
+    columns = {}
+    for precision, measured in figures["precisions"].items():
+        columns[f"{precision} host"] = measured["host_mb"]
+        if measured["backend"] != "cpu":
+            columns[f"{precision} device"] = measured["device_mb"]
+    lines = []
+    for row in ledger.ROWS:
+        ours = [f"{column[row]:.1f}" for column in columns.values()]
+        lines.append([row, *ours, str(_PAPER_MB.get(row, "-"))])
+    backends = {measured["backend"] for measured in figures["precisions"].values()}
     print(f"{', '.join(sorted(backends))} on {figures['hardware']}\n")
-    rows = (
-        [row, *(f"{column[row]:.1f}" for column in columns.values()), str(PAPER_MB.get(row, "-"))]
-        for row in (*ledger.ROWS, "total")
-    )
-    common.print_table(["MB", *columns, "paper"], rows)
+    common.print_table(["MB", *columns, "paper"], lines)
+
+
+def _print_remarks(figures: dict[str, Any]) -> None:
     print(f"\nPeak resident memory of run, caches warm: {figures['peak_rss_mb']} MB")
     print(f"Codebook as stored: {figures['codebook_mb']} MB an object")
-    if figures["baseline_rss_mb"]:
-        print(
-            f"Peak of the baseline, in PyTorch with random weights: {figures['baseline_rss_mb']} MB"
-        )
-    for precision, one in figures["precisions"].items():
-        if one["growth_mb"]:
-            print(f"Resident every 2000 frames, {precision}:", *one["growth_mb"])
+    baseline_mb = figures["baseline_rss_mb"]
+    if baseline_mb:
+        print(f"Peak of the baseline, in PyTorch with random weights: {baseline_mb} MB")
+    interval = memory_trials.FRAMES_BETWEEN_READINGS
+    for precision, measured in figures["precisions"].items():
+        if measured["growth_mb"]:
+            print(f"Resident every {interval} frames, {precision}:", *measured["growth_mb"])
     print(_NOTES)
+
+
+def _bars(figures: dict[str, Any]) -> dict[str, float]:
+    return {
+        f"{precision}: {row}": megabytes
+        for precision, measured in figures["precisions"].items()
+        for row, megabytes in measured["host_mb"].items()
+    }
 
 
 if __name__ == "__main__":
