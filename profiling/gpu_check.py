@@ -21,8 +21,9 @@ from fs6d_edge.core.graphs import Int8Form, Precision
 from fs6d_edge.core.onnx_runtime import load_onnxruntime
 from fs6d_edge.export.accuracy_check import require_accuracy
 from fs6d_edge.health import describe_machine, describe_versions
-from fs6d_edge.profiling import commands, reporting, workloads
+from fs6d_edge.profiling import commands, reporting
 from fs6d_edge.profiling.gpu_findings import Findings
+from fs6d_edge.profiling.gpu_tables import tables
 from fs6d_edge.profiling.gpu_trial import Setting, run_trial
 from fs6d_edge.runtime.backends.cuda import Cuda
 from fs6d_edge.runtime.backends.onnx_cuda import require_safe_recording
@@ -57,6 +58,17 @@ class Report:
         return "\n\n".join(paragraphs).replace(str(Path.home()), "~") + "\n"
 
 
+@dataclass(frozen=True)
+class _Plan:
+    """What is done with each bundle."""
+
+    settings: list[Setting]
+    seconds: float
+    most_ms: tuple[float, float] | None
+    dataset: Path | None
+    split: str
+
+
 def main(
     bundle: Annotated[
         list[Path] | None,
@@ -88,18 +100,9 @@ def main(
     if not cpu_only:
         Cuda()  # raises if there is no GPU
     report = Report([f"{describe_machine()}\n{describe_versions()}"])
-    settings = _settings(cpu_only, report)
+    plan = _Plan(_settings(cpu_only, report), seconds, most_ms, dataset, split)
     for path, loaded in bundles.items():
-        findings = Findings(loaded.parts)
-        for setting in _accurate(settings, loaded, report):
-            with report.attempting(f"{path.name}, {setting}"):
-                findings.trials[setting] = reporting.apart(run_trial, path, setting, seconds)
-                if dataset:
-                    findings.scores[setting] = _score(path, setting, dataset, split)
-        failures = [*findings.failures(), *(findings.slowness(most_ms) if most_ms else ())]
-        report.failures += [f"{path.name}, {failure}" for failure in failures]
-        heading = f"# {path.name}, scored on {dataset / split}" if dataset else f"# {path.name}"
-        report.paragraphs += [heading, *findings.tables()]
+        _check_bundle(path, loaded, plan, report)
     _onboard(minutes, cpu_only, report)
     text = report.text("Passed, with no GPU backend run." if cpu_only else "Passed.")
     typer.echo(text, nl=False)
@@ -108,23 +111,46 @@ def main(
     raise typer.Exit(bool(report.failures))
 
 
+def _check_bundle(path: Path, bundle: Bundle, plan: _Plan, report: Report) -> None:
+    findings = Findings(bundle.parts)
+    for setting in _accurate(plan.settings, bundle, report):
+        with report.attempting(f"{path.name}, {setting}"):
+            findings.trials[setting] = reporting.apart(run_trial, path, setting, plan.seconds)
+            if plan.dataset:
+                findings.scores[setting] = _score(path, setting, plan.dataset, plan.split)
+    failures = list(findings.failures())
+    if plan.most_ms:
+        failures += findings.slowness(plan.most_ms)
+    report.failures += [f"{path.name}, {failure}" for failure in failures]
+    heading = f"# {path.name}"
+    if plan.dataset:
+        heading += f", scored on {plan.dataset / plan.split}"
+    report.paragraphs += [heading, *tables(findings)]
+
+
 def _settings(cpu_only: bool, report: Report) -> list[Setting]:
     """Those that this machine has the libraries for. The report says why it lacks the rest."""
-    backends: list[BackendName] = ["cpu"] if cpu_only else ["cpu", "tensorrt", "cuda"]
     settings = []
-    lacking: dict[str, list[str]] = {}
-    for backend, precision in itertools.product(backends, get_args(Precision)):
-        for cuda_graphs in (False,) if backend == "cpu" else (False, True):
-            setting = Setting(backend, precision, cuda_graphs)
-            try:
-                _require(setting)
-                settings.append(setting)
-            except BackendError as error:
-                lacking.setdefault(str(error), []).append(str(setting))
+    lacking: dict[str, list[str]] = {}  # the settings' names, by the reason
+    for setting in _every_setting(["cpu"] if cpu_only else ["cpu", "tensorrt", "cuda"]):
+        try:
+            _require(setting)
+        except BackendError as error:
+            lacking.setdefault(str(error), []).append(str(setting))
+        else:
+            settings.append(setting)
     report.left_out += [f"{', '.join(names)}. {reason}" for reason, names in lacking.items()]
-    if not any(cpu_only or setting.backend != "cpu" for setting in settings):
+    required = [setting for setting in settings if cpu_only or setting.backend != "cpu"]
+    if not required:
         report.failures.append("No backend can run. The reasons are above.")
     return settings
+
+
+def _every_setting(backends: list[BackendName]) -> Iterator[Setting]:
+    for backend, precision in itertools.product(backends, get_args(Precision)):
+        yield Setting(backend, precision)
+        if backend != "cpu":
+            yield Setting(backend, precision, cuda_graphs=True)
 
 
 def _require(setting: Setting) -> None:
@@ -139,8 +165,8 @@ def _require(setting: Setting) -> None:
 def _accurate(settings: list[Setting], bundle: Bundle, report: Report) -> Iterator[Setting]:
     """A precision that the bundle itself refuses says nothing about this machine."""
     for setting in settings:
+        form: Int8Form = "cpu" if setting.backend == "cpu" else "tensorrt"
         try:
-            form: Int8Form = "cpu" if setting.backend == "cpu" else "tensorrt"
             require_accuracy(bundle, setting.precision, form)
         except BackendError as error:
             report.left_out.append(f"{setting}. {error}")
@@ -157,7 +183,7 @@ def _score(bundle: Path, setting: Setting, dataset: Path, split: str) -> float:
 def _onboard(minutes: float, cpu_only: bool, report: Report) -> None:
     if not minutes:
         return
-    if not workloads.has_networks():
+    if not reporting.has_networks():
         report.left_out.append("onboarding. It needs the training extra.")
         return
     with report.attempting("onboarding"):

@@ -12,7 +12,7 @@ from fs6d_edge.core.bundle import Bundle
 from fs6d_edge.core.graphs import Precision
 from fs6d_edge.export.parity import Deviation, measure_parity
 from fs6d_edge.profiling import workloads
-from fs6d_edge.profiling.latency_report import measure_stages
+from fs6d_edge.profiling.timing import measure_stages
 from fs6d_edge.runtime.backends.cuda import Cuda
 from fs6d_edge.runtime.backends.device import GRAPHS_SWITCH, DeviceBackend
 
@@ -31,11 +31,12 @@ class Setting:
     cuda_graphs: bool = False
 
     def __str__(self) -> str:
-        return f"{self.backend} {self.precision}{' graphs' if self.cuda_graphs else ''}"
+        name = f"{self.backend} {self.precision}"
+        return f"{name} graphs" if self.cuda_graphs else name
 
     def environment(self) -> dict[str, str]:
         """The variables that a process needs, to run this way."""
-        return {GRAPHS_SWITCH: str(int(self.cuda_graphs))}
+        return {GRAPHS_SWITCH: "1" if self.cuda_graphs else "0"}
 
 
 @dataclass(frozen=True)
@@ -56,29 +57,29 @@ def run_trial(path: Path, setting: Setting, seconds: float) -> Trial:
     """Start `setting` on the bundle at `path`, and time each kind of frame for `seconds`."""
     os.environ.update(setting.environment())
     bundle = Bundle.load(path)
-    eight = [place % len(bundle.parts) for place in range(OBJECT_COUNTS[EIGHT_OBJECTS])]
-    loads = {
-        ONE_OBJECT: workloads.choose(path, None, None),
-        EIGHT_OBJECTS: workloads.pasted(bundle, eight),
+    by_name = {
+        ONE_OBJECT: workloads.choose(path),
+        EIGHT_OBJECTS: workloads.with_instances(bundle, OBJECT_COUNTS[EIGHT_OBJECTS]),
     }
     cuda = Cuda() if setting.backend != "cpu" else None
     free_bytes = cuda.call("cudaMemGetInfo") if cuda else 0
     started = time.perf_counter()
     estimator = PoseEstimator(
-        path, loads[ONE_OBJECT].camera, backend=setting.backend, precision=setting.precision
+        path, by_name[ONE_OBJECT].camera, backend=setting.backend, precision=setting.precision
     )
     start_s = time.perf_counter() - started
     backend = estimator.model.running_backend
     parity = measure_parity(backend, bundle.reference.tensors())
     latency = {}
     poses = []
-    for name, load in loads.items():
-        estimator.camera = load.camera
-        compared = load.frames[:: max(1, len(load.frames) // _COMPARED_FRAMES)]
-        poses += [estimator.estimate(rgb) for rgb in compared]
+    for name, workload in by_name.items():
+        estimator.camera = workload.camera
+        frames = workload.frames
+        step = max(1, len(frames) // _COMPARED_FRAMES)
+        poses += [estimator.estimate(rgb) for rgb in frames[::step]]
         latency[name] = {
-            "detecting": measure_stages(estimator, estimator.estimate, load, seconds),
-            "tracking": measure_stages(estimator, estimator.track, load, seconds),
+            "detecting": measure_stages(estimator, estimator.estimate, frames, seconds),
+            "tracking": measure_stages(estimator, estimator.track, frames, seconds),
         }
         estimator.skip()
     on_gpu = backend if isinstance(backend, DeviceBackend) else None
