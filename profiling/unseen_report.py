@@ -8,10 +8,12 @@ from pathlib import Path
 import numpy as np
 
 from fs6d_edge.cli.common import print_table
-from fs6d_edge.codebooks.codebook import encode_views
+from fs6d_edge.codebooks.codebook import Encoder, encode_views
+from fs6d_edge.core.arrays import Array
 from fs6d_edge.core.bundle import Bundle
-from fs6d_edge.export.reference import load_network
+from fs6d_edge.export.stored_networks import load_network
 from fs6d_edge.profiling import reporting
+from fs6d_edge.synthesis.subject import Subject
 from fs6d_edge.synthesis.tracing.library import Stock
 from fs6d_edge.synthesis.tracing.streams import crop_batches
 from fs6d_edge.training.finishing.encoding import as_encoder
@@ -21,25 +23,40 @@ from fs6d_edge.training.preparing.subjects import load_subjects
 _VIEWS = 600
 _QUERIES = 96
 _PRINTS = 60
-_DEGREES = (10, 30)
+_SEED = 5
+_THRESHOLDS_DEG = (10, 30)
+# The row of a rotation that is the camera's line of sight, in the object's frame.
+_SIGHT = 2
 
 
 def main(models: Path, bundle: Path | None = None) -> None:
     """MODELS is a BOP models folder. The encoder is the base weights', or else the bundle's."""
-    net = load_network(Bundle.load(bundle), "rotation") if bundle else Start.from_base(1).rotation
-    encode = as_encoder(net)
-    rows = {}
+    if bundle:
+        encode = as_encoder(load_network(Bundle.load(bundle), "rotation"))
+    else:
+        encode = as_encoder(Start.from_base(objects=1).rotation)
+    percentages = {}
     for subject in load_subjects([models], None):
-        vectors, _, views = encode_views(encode, subject.mesh, _VIEWS)
-        crops = next(crop_batches(Stock([subject], _PRINTS, "cpu"), _QUERIES, seed=5))
-        shown = crops["visible"].numpy().any((1, 2))
-        found = views[(encode(crops["image"].numpy()[shown])[0] @ vectors.T).argmax(1), 2]
-        alike = crops["R"].numpy()[shown, None] @ subject.part.unit_symmetries[:, :3, :3]
-        cosines = (alike[..., 2, :] * found[:, None]).sum(-1).max(1)
-        rows[subject.part.name] = [100 * np.mean(cosines > np.cos(np.radians(d))) for d in _DEGREES]
-    rows["mean"] = np.mean(list(rows.values()), 0).tolist()
-    columns = ["object", *(f"within {degrees}°, %" for degrees in _DEGREES)]
-    print_table(columns, ([name, *(f"{share:.1f}" for share in row)] for name, row in rows.items()))
+        errors = _viewpoint_errors_deg(encode, subject)
+        percentages[subject.part.name] = [100 * np.mean(errors < most) for most in _THRESHOLDS_DEG]
+    percentages["mean"] = np.mean(list(percentages.values()), axis=0).tolist()
+    rows = []
+    for name, row in percentages.items():
+        rows.append([name, *(f"{percent:.1f}" for percent in row)])
+    print_table(["object", *(f"within {most}°, %" for most in _THRESHOLDS_DEG)], rows)
+
+
+def _viewpoint_errors_deg(encode: Encoder, subject: Subject) -> Array:
+    """For rendered crops of the object: from the likest view to the truth's nearest look-alike."""
+    view_vectors, _, view_rotations = encode_views(encode, subject.mesh, _VIEWS)
+    crops = next(crop_batches(Stock([subject], _PRINTS, "cpu"), _QUERIES, seed=_SEED))
+    shown = crops["visible"].numpy().any(axis=(1, 2))
+    query_vectors, _ = encode(crops["image"].numpy()[shown])
+    likest = (query_vectors @ view_vectors.T).argmax(axis=1)
+    found_sights = view_rotations[likest, _SIGHT]
+    look_alikes = crops["R"].numpy()[shown, None] @ subject.part.unit_symmetries[:, :3, :3]
+    cosines = (look_alikes[:, :, _SIGHT] * found_sights[:, None]).sum(axis=-1)
+    return np.degrees(np.arccos(cosines.max(axis=1).clip(-1, 1)))
 
 
 if __name__ == "__main__":
