@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from typing import TypeVar
 
 Item = TypeVar("Item")
+# How long the end of the block waits for what is left.
 _PARTING_S = 2.0
 
 

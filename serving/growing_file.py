@@ -19,12 +19,15 @@ def growing_file(path: Path, live: bool) -> Iterator[Callable[[bytes], None]]:
     """
     with ExitStack() as publish:
         scratch = publish.enter_context(atomic(path))
-        with scratch.open("wb", buffering=0) as file, in_background(os.fsync, 1) as sync:
+        with (
+            scratch.open("wb", buffering=0) as file,
+            in_background(os.fsync, backlog=1) as sync,
+        ):
 
             def append(piece: bytes) -> None:
                 _append(file, piece)
                 if live:
-                    publish.close()
+                    publish.close()  # gives the open file its name; it acts only once
                     sync(file.fileno())
 
             yield append
@@ -35,7 +38,8 @@ def _append(file: BinaryIO, piece: bytes) -> None:
     start = file.tell()
     try:
         while piece:
-            piece = piece[file.write(piece) :]
+            written = file.write(piece)
+            piece = piece[written:]
     except OSError:
         file.truncate(start)
         raise

@@ -35,4 +35,5 @@ def _write_unbuffered(line: str) -> None:
     """Python cannot exit while a thread is stuck inside sys.stdout's buffer."""
     data = line.encode(sys.stdout.encoding, "replace")
     while data:
-        data = data[os.write(sys.stdout.fileno(), data) :]
+        written = os.write(sys.stdout.fileno(), data)
+        data = data[written:]

@@ -37,36 +37,39 @@ def recording(path: Path, fps: float, live: bool = False) -> AbstractContextMana
 
 @contextmanager
 def _image(path: Path, live: bool) -> Iterator[AddFrame]:
-    taken = False
-
-    def add(rgb: Array) -> None:
-        nonlocal taken
-        if taken:
-            raise InputError(f"{path.name} holds one frame and the input has more. Record as .mp4.")
-        append(encode_image(rgb, path.suffix.lower()))
-        taken = True
-
+    has_frame = False
     with growing_file(path, live) as append:
+
+        def add(rgb: Array) -> None:
+            nonlocal has_frame
+            if has_frame:
+                raise InputError(
+                    f"{path.name} holds one frame and the input has more. Record as .mp4."
+                )
+            append(encode_image(rgb, path.suffix.lower()))
+            has_frame = True
+
         yield add
 
 
 @contextmanager
 def _video(path: Path, fps: float, live: bool) -> Iterator[AddFrame]:
-    count = 0
-
-    def add(rgb: Array) -> None:
-        nonlocal count
-        encode(rgb)
-        count += 1
-        if live:  # an AVI plays without its index
-            publish.close()
-
+    frames_added = 0
     with ExitStack() as publish:
         scratch = publish.enter_context(atomic(path))
         with _encoding(scratch, path, fps) as encode:
+
+            def add(rgb: Array) -> None:
+                nonlocal frames_added
+                encode(rgb)
+                frames_added += 1
+                if live:  # an AVI plays without its index, so it can have its name at once
+                    publish.close()
+
             yield add
+        written = path if live and frames_added else scratch
         # OpenCV says nothing of a full disk, but the file then lacks its index.
-        if _frames_in(path if live and count else scratch) < max(count, 1):
+        if _frames_in(written) < max(frames_added, 1):
             raise InputError(f"{path} could not be written whole. Free some disk space.")
 
 
@@ -76,32 +79,33 @@ def _fragmented_mp4(path: Path, fps: float) -> Iterator[AddFrame]:
 
     FFmpeg writes fragments for the suffix .ismv, and holds none back if it writes to a pipe.
     """
-
-    def copy(source: int) -> None:
-        with os.fdopen(source, "rb", buffering=0) as pieces:
-            while piece := pieces.read(_PIPE_BYTES):
-                append(piece)
-
-    def add(rgb: Array) -> None:
-        if copying.done():
-            copying.result()  # raises what stopped it, such as a full disk
-        encode(rgb)
-
     with (
         growing_file(path, live=True) as append,
         tempfile.TemporaryDirectory() as folder,
         ThreadPoolExecutor(1) as pool,
     ):
-        reading, writing = os.pipe()
-        copying = pool.submit(copy, reading)
+        read_end, write_end = os.pipe()
+        copying = pool.submit(_copy_pipe, read_end, append)
         try:
             pipe = Path(folder) / "pipe.ismv"
-            pipe.symlink_to(f"/dev/fd/{writing}")
+            pipe.symlink_to(f"/dev/fd/{write_end}")
             with _encoding(pipe, path, fps) as encode:
+
+                def add(rgb: Array) -> None:
+                    if copying.done():
+                        copying.result()  # raises what stopped it, such as a full disk
+                    encode(rgb)
+
                 yield add
         finally:
-            os.close(writing)
+            os.close(write_end)
         copying.result()
+
+
+def _copy_pipe(read_end: int, append: Callable[[bytes], None]) -> None:
+    with os.fdopen(read_end, "rb", buffering=0) as pipe:
+        while piece := pipe.read(_PIPE_BYTES):
+            append(piece)
 
 
 @contextmanager
@@ -114,10 +118,11 @@ def _encoding(target: Path, path: Path, fps: float) -> Iterator[AddFrame]:
     def encode(rgb: Array) -> None:
         nonlocal size
         if size is None:
-            size = (rgb.shape[1], rgb.shape[0])
+            height, width = rgb.shape[:2]
+            size = (width, height)
             if not writer.open(str(target), codec, fps, size):
                 raise InputError(
-                    f"OpenCV cannot write {path.name} at {size[0]}×{size[1]}. Record as .avi."
+                    f"OpenCV cannot write {path.name} at {width}×{height}. Record as .avi."
                 )
         # OpenCV silently drops a frame of another size.
         writer.write(cv2.cvtColor(cv2.resize(rgb, size), cv2.COLOR_RGB2BGR))

@@ -7,11 +7,11 @@ from fs6d_edge.core.arrays import Array
 from fs6d_edge.core.detection_frame import shrink_to_width
 from fs6d_edge.core.images import encode_image
 
-_WIDEST = 1280
+_WIDEST_PX = 1280
 
 
 class Window:
-    """Raises tkinter.TclError where there is no display."""
+    """A window that shows one picture. Making one raises tkinter.TclError without a display."""
 
     def __init__(self, on_close: Callable[[], None]) -> None:
         self._root = tkinter.Tk()
@@ -21,5 +21,7 @@ class Window:
         tkinter.Label(self._root, image=self._picture).pack()
 
     def show(self, rgb: Array) -> None:
-        self._picture.configure(data=encode_image(shrink_to_width(rgb, _WIDEST), ".ppm"))
+        """Replace the picture, and handle the window's events."""
+        shrunk = shrink_to_width(rgb, _WIDEST_PX)
+        self._picture.configure(data=encode_image(shrunk, ".ppm"))
         self._root.update()

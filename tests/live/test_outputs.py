@@ -62,7 +62,8 @@ def test_a_full_disk_stops_a_live_recording(tmp_path, clip, monkeypatch):
         raise OSError(errno.ENOSPC, "No space left on device")
 
     monkeypatch.setattr(growing_file, "_append", full)
-    with pytest.raises(OSError, match="No space"), recording(tmp_path / "o.mp4", 15, True) as add:
+    path = tmp_path / "o.mp4"
+    with pytest.raises(OSError, match="No space"), recording(path, 15, live=True) as add:
         for rgb in clip:
             add(rgb)
             time.sleep(0.001)
