@@ -18,8 +18,9 @@ from fs6d_edge.runtime.backends.onnx_cuda import OnnxCudaBackend, require_provid
 from fs6d_edge.runtime.backends.tensorrt import StaleEngineError, TensorRtBackend
 
 BackendName = Literal["auto", "tensorrt", "cuda", "cpu"]
-# Every GPU that either backend runs on has it.
+# The defaults. Every GPU that either backend runs on has FP16.
 _GPU_PRECISION: Precision = "fp16"
+_CPU_PRECISION: Precision = "fp32"
 log = logging.getLogger("fs6d_edge")
 
 
@@ -27,41 +28,20 @@ def open_backend(
     bundle: Bundle, name: BackendName = "auto", precision: Precision | None = None
 ) -> Backend:
     """`auto` takes the fastest that works. Any other that cannot be had is an error."""
-    if name not in get_args(BackendName):
-        raise InputError(
-            f"Unknown backend {name!r}. Choose from {', '.join(get_args(BackendName))}."
-        )
-    if precision not in (None, *get_args(Precision)):
-        raise InputError(
-            f"Unknown precision {precision!r}. Choose from {', '.join(get_args(Precision))}."
-        )
-    for candidate, start in _GPU_BACKENDS.items():
-        if name not in ("auto", candidate):
-            continue
-        try:
-            require_backend(candidate, precision or _GPU_PRECISION)
-            backend = start(bundle, precision or _GPU_PRECISION)
-            # A wrong engine gives wrong poses, not errors.
-            check_parity(backend, bundle.reference.tensors())
-            warm_up(backend, bundle.reference.tensors())
-            return backend
-        except BackendError as error:
-            if name != "auto":
-                raise
-            log.log(
-                logging.WARNING if gpu_name() else logging.DEBUG,
-                "Not using %s: %s",
-                candidate,
-                error,
-            )
-    precision = precision or "fp32"
-    require_accuracy(bundle, precision, "cpu")
-    backend = OnnxCpuBackend(
-        cached_for_cpu(bundle, precision), precision, bundle.codebook.tensors()
-    )
-    if precision == "int8":  # its kernels differ between processors
-        check_parity(backend, bundle.reference.tensors())
-    return backend
+    _require_known("backend", name, get_args(BackendName))
+    if precision is not None:
+        _require_known("precision", precision, get_args(Precision))
+    if name in _GPU_BACKENDS:
+        return _open_on_gpu(bundle, name, precision or _GPU_PRECISION)
+    if name == "auto":
+        for candidate in _GPU_BACKENDS:
+            try:
+                return _open_on_gpu(bundle, candidate, precision or _GPU_PRECISION)
+            except BackendError as error:
+                # A machine with no GPU is expected to do without them.
+                level = logging.WARNING if gpu_name() else logging.DEBUG
+                log.log(level, "Not using %s: %s", candidate, error)
+    return _open_on_cpu(bundle, precision or _CPU_PRECISION)
 
 
 def find_gpu() -> Gpu | None:
@@ -97,6 +77,30 @@ def require_backend(name: BackendName, precision: Precision) -> None:
         raise BackendError("ONNX Runtime has no INT8 kernels for CUDA. Use tensorrt, or fp16.")
 
 
+def _require_known(kind: str, choice: str, known: tuple[str, ...]) -> None:
+    if choice not in known:
+        raise InputError(f"Unknown {kind} {choice!r}. Choose from {', '.join(known)}.")
+
+
+def _open_on_gpu(bundle: Bundle, name: BackendName, precision: Precision) -> Backend:
+    require_backend(name, precision)
+    start = _GPU_BACKENDS[name]
+    backend = start(bundle, precision)
+    # A wrong engine gives wrong poses, not errors.
+    check_parity(backend, bundle.reference.tensors())
+    warm_up(backend, bundle.reference.tensors())
+    return backend
+
+
+def _open_on_cpu(bundle: Bundle, precision: Precision) -> Backend:
+    require_accuracy(bundle, precision, "cpu")
+    graphs = cached_for_cpu(bundle, precision)
+    backend = OnnxCpuBackend(graphs, precision, bundle.codebook.tensors())
+    if precision == "int8":  # its kernels differ between processors
+        check_parity(backend, bundle.reference.tensors())
+    return backend
+
+
 def _start_tensorrt(bundle: Bundle, precision: Precision) -> Backend:
     gpu = Cuda().gpu()
     target = Target(gpu.architecture, gpu.name)
@@ -119,6 +123,7 @@ def _start_cuda(bundle: Bundle, precision: Precision) -> Backend:
     return OnnxCudaBackend(graphs, precision, bundle)
 
 
+# The fastest first.
 _GPU_BACKENDS: dict[BackendName, Callable[[Bundle, Precision], Backend]] = {
     "tensorrt": _start_tensorrt,
     "cuda": _start_cuda,

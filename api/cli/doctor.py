@@ -25,33 +25,37 @@ def doctor(
     common.refuse_existing(overwrite, report)
     from fs6d_edge.health import examine
 
-    lines, faults = [], 0
+    lines = []
+    has_fault = False
     for finding in examine(Bundle.load(bundle)):
-        lines.append(f"{finding.state:5}  {finding.topic:16}  {finding.text}")
-        faults += finding.state == "FAULT"
-        typer.echo(lines[-1])
+        line = f"{finding.state:5}  {finding.topic:16}  {finding.text}"
+        typer.echo(line)
+        lines.append(line)
+        if finding.state == "FAULT":
+            has_fault = True
     if report:
         for profiler in ("latency_report", "memory_report"):
             done = _profile(profiler, bundle)
-            lines += ["", done.stdout]
-            faults += bool(done.returncode)
             typer.echo(f"\n{done.stdout}")
-        write_bytes(report, "\n".join(lines).replace(str(Path.home()), "~").encode())
-        common.say(f"Wrote {report}")
-    raise typer.Exit(bool(faults))
+            lines += ["", done.stdout]
+            if done.returncode != 0:
+                has_fault = True
+        _write_report(report, lines)
+    raise typer.Exit(1 if has_fault else 0)
 
 
 def _profile(name: str, bundle: Path) -> subprocess.CompletedProcess[str]:
     """In a process of its own, so that a crash becomes part of the report."""
+    module = f"fs6d_edge.profiling.{name}"
+    command = [sys.executable, "-m", module, "--bundle", str(bundle.resolve()), "--no-chart"]
     with tempfile.TemporaryDirectory() as folder:
-        command = [
-            sys.executable,
-            "-m",
-            f"fs6d_edge.profiling.{name}",
-            "--bundle",
-            str(bundle.resolve()),
-        ]
         return subprocess.run(
-            [*command, "--no-chart"], cwd=folder, text=True,
-            stdout=subprocess.PIPE, stderr=subprocess.STDOUT,
-        )  # fmt: skip
+            command, cwd=folder, text=True, stdout=subprocess.PIPE, stderr=subprocess.STDOUT
+        )
+
+
+def _write_report(path: Path, lines: list[str]) -> None:
+    """It is meant to be sent to others, so the user's home folder is not named."""
+    text = "\n".join(lines).replace(str(Path.home()), "~")
+    write_bytes(path, text.encode())
+    common.say(f"Wrote {path}")
