@@ -71,14 +71,18 @@ SymmetryOption = Annotated[
     ),
 ]
 
+# The user:password@ of a URL. A Path has only one slash after the scheme.
+_LOGIN = re.compile(r"(?<=\w:/)(?P<second_slash>/?)[^\s/:]*:\S*@")
+
 
 def say(message: str) -> None:
     """Everything but results goes to standard error."""
     # A URL given where a path belongs would show its password in the error.
-    typer.echo(re.sub(r"(?<=\w:/)(/?)[^\s/:]*:\S*@", r"\1", message), err=True)
+    typer.echo(_LOGIN.sub(r"\g<second_slash>", message), err=True)
 
 
 def refuse_existing(overwrite: bool, *paths: Path | None) -> None:
+    """Raise if an output would replace a folder or, without `overwrite`, a file."""
     for path in paths:
         if path and path.is_dir():
             raise InputError(f"{path} is a folder. Give a file name.")
@@ -87,13 +91,15 @@ def refuse_existing(overwrite: bool, *paths: Path | None) -> None:
 
 
 def refuse_same(*inputs: Path | None, outputs: Sequence[Path | None]) -> None:
+    """Raise if an output is the same file as an input, or as another output."""
     taken = [os.path.realpath(path) for path in inputs if path]
     for path in filter(None, outputs):
-        if os.path.realpath(path) in taken:
+        real_path = os.path.realpath(path)
+        if real_path in taken:
             raise InputError(
                 f"{path} is both written and used for something else. Give another name."
             )
-        taken.append(os.path.realpath(path))
+        taken.append(real_path)
 
 
 def print_table(columns: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
@@ -103,9 +109,10 @@ def print_table(columns: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
 
 def format_table(columns: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
     """Plain and never wrapped, so that it survives a pipe."""
-    lines = [columns, *rows]
-    widths = [max(map(len, cells)) for cells in zip(*lines, strict=True)]
-    return "\n".join(
-        "  ".join([first.ljust(widths[0]), *map(str.rjust, rest, widths[1:])])
-        for first, *rest in lines
-    )
+    table = [columns, *rows]
+    first_width, *other_widths = (max(map(len, column)) for column in zip(*table, strict=True))
+    lines = []
+    for first, *others in table:
+        cells = [cell.rjust(width) for cell, width in zip(others, other_widths, strict=True)]
+        lines.append("  ".join([first.ljust(first_width), *cells]))
+    return "\n".join(lines)

@@ -11,6 +11,7 @@ from fs6d_edge.core.errors import BackendError
 from fs6d_edge.core.graphs import Precision
 from fs6d_edge.export.engines import Target, ensure_engines, every_target, require_target
 from fs6d_edge.model import DEMO_BUNDLE
+from fs6d_edge.runtime.backends.cuda import Gpu
 
 
 def engines(
@@ -27,14 +28,8 @@ def engines(
 ) -> None:
     """Build TensorRT engines and, for this machine's GPU, check them against PyTorch."""
     loaded = Bundle.load(bundle)
-    gpu = find_gpu()
-    for_this_gpu = gpu is not None and architecture in (None, gpu.architecture)
-    if gpu and for_this_gpu:
-        targets = [Target(gpu.architecture, gpu.name)]
-    elif architecture:
-        targets = [Target(architecture)]
-    else:
-        targets = _those_with(precision, every_target())
+    gpu = _own_gpu(architecture)
+    targets = _targets(gpu, architecture, precision)
     require_target(targets[0], precision)
     graphs = graphs_for_tensorrt(loaded, precision)
     rows = []
@@ -44,11 +39,27 @@ def engines(
             megabytes = f"{path.stat().st_size / 1e6:.1f}"
             rows.append((name, precision, target.architecture, megabytes, str(path)))
     common.print_table(("graph", "precision", "architecture", "MB", "engine"), rows)
-    if for_this_gpu:
+    if gpu:
         open_backend(loaded, "tensorrt", precision)  # raises unless every engine matches
         typer.echo(f"All engines ran on {gpu} and match the bundle's reference outputs.")
     else:
         typer.echo("No such GPU can be reached from here: the engines were built but not run.")
+
+
+def _own_gpu(architecture: str | None) -> Gpu | None:
+    """This machine's GPU, unless the engines are wanted for another kind."""
+    gpu = find_gpu()
+    if gpu and architecture in (None, gpu.architecture):
+        return gpu
+    return None
+
+
+def _targets(gpu: Gpu | None, architecture: str | None, precision: Precision) -> list[Target]:
+    if gpu:
+        return [Target(gpu.architecture, gpu.name)]
+    if architecture:
+        return [Target(architecture)]
+    return _those_with(precision, every_target())
 
 
 def _those_with(precision: Precision, targets: list[Target]) -> list[Target]:

@@ -27,28 +27,35 @@ def export(
     overwrite: common.OverwriteOption = False,
 ) -> None:
     """Write the graphs, arrays, reference tensors and a guide, for another runtime."""
-    from fs6d_edge.export.precision import graphs_at  # onnx is slow to import
-
     loaded = Bundle.load(bundle)
     require_accuracy(loaded, precision, target)
-    graphs = graphs_at(loaded, precision, target)
-    arrays = host_guide.plain_arrays(loaded, precision)
-    files = {f"{name}.onnx": graph for name, graph in graphs.items()}
-    files["README.md"] = host_guide.guide()
-    files["model.json"] = json.dumps(
-        host_guide.describe(loaded, precision, arrays), indent=1
-    ).encode()
-    for name, array in arrays.items():
-        np.save(buffer := BytesIO(), array)
-        files[name] = buffer.getvalue()
-    common.refuse_existing(overwrite, *(output / name for name in files))
-    shares = _parity(loaded, precision, target)
-    write_together({output / name: data for name, data in files.items()})
-    rows = [
-        (str(output / f"{name}.onnx"), precision, f"{shares[name]:.0%}" if shares else "not run")
-        for name in GRAPHS
-    ]
+    contents = _contents(loaded, precision, target)
+    files = {output / name: data for name, data in contents.items()}
+    common.refuse_existing(overwrite, *files)
+    error_shares = _parity(loaded, precision, target)
+    write_together(files)
+    rows = []
+    for name in GRAPHS:
+        error = f"{error_shares[name]:.0%}" if error_shares else "not run"
+        rows.append((str(output / f"{name}.onnx"), precision, error))
     common.print_table(("graph", "precision", "error against PyTorch, of its limit"), rows)
+
+
+def _contents(bundle: Bundle, precision: Precision, target: Int8Form) -> dict[str, bytes]:
+    """Each file to write, by its name in the folder."""
+    from fs6d_edge.export.precision import graphs_at  # onnx is slow to import
+
+    graphs = graphs_at(bundle, precision, target)
+    arrays = host_guide.plain_arrays(bundle, precision)
+    description = host_guide.describe(bundle, precision, arrays)
+    contents = {f"{name}.onnx": graph for name, graph in graphs.items()}
+    contents["README.md"] = host_guide.guide()
+    contents["model.json"] = json.dumps(description, indent=1).encode()
+    for name, array in arrays.items():
+        buffer = BytesIO()
+        np.save(buffer, array)
+        contents[name] = buffer.getvalue()
+    return contents
 
 
 def _parity(bundle: Bundle, precision: Precision, target: Int8Form) -> dict[str, float] | None:

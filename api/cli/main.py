@@ -36,6 +36,8 @@ _TRAINING_PACKAGES = {
     "matplotlib",
     "PIL",
 }
+_OPENCV_SILENT = 0
+_FFMPEG_QUIET = "-8"
 
 app = typer.Typer(
     help="Live 6D object pose from a CAD mesh and an RGB camera.",
@@ -59,28 +61,34 @@ app.command()(engines.engines)
 
 
 def main() -> None:
+    """Run the command that the process's arguments name, and exit."""
     guarded(app)
 
 
 def guarded(command: Callable[[], object]) -> None:
-    # Their own messages would come before ours, and FFmpeg's repeat a URL's password.
-    getattr(cv2.utils, "logging", cv2).setLogLevel(0)  # OpenCV 4.8 has it at the top
-    os.environ.setdefault("OPENCV_FFMPEG_LOGLEVEL", "-8")
-    log = logging.getLogger("fs6d_edge")
-    log.addHandler(logging.StreamHandler())
-    log.setLevel(logging.INFO)
+    """Run a Typer command, which exits by itself if all goes well, with messages switched on."""
+    _show_only_our_messages()
     try:
         with stoppable():
             command()
     except Fs6dError as error:
         say(f"error: {error}")
     except OSError as error:
-        say(
-            f"error: {brief(error)}{f': {error.filename}' if error.filename else ''}. "
-            "Check the disk and its permissions."
-        )
+        place = f": {error.filename}" if error.filename else ""
+        say(f"error: {brief(error)}{place}. Check the disk and its permissions.")
     except ModuleNotFoundError as error:
-        if (error.name or "").split(".")[0] not in _TRAINING_PACKAGES:
+        package, _, _ = (error.name or "").partition(".")
+        if package not in _TRAINING_PACKAGES:
             raise
         say(f'error: This command needs {error.name}. In the checkout, run: pip install ".[train]"')
     sys.exit(1)
+
+
+def _show_only_our_messages() -> None:
+    """OpenCV's and FFmpeg's would come before ours, and FFmpeg's repeat a URL's password."""
+    opencv_logging = getattr(cv2.utils, "logging", cv2)  # OpenCV 4.8 has it at the top
+    opencv_logging.setLogLevel(_OPENCV_SILENT)
+    os.environ.setdefault("OPENCV_FFMPEG_LOGLEVEL", _FFMPEG_QUIET)
+    log = logging.getLogger("fs6d_edge")
+    log.addHandler(logging.StreamHandler())
+    log.setLevel(logging.INFO)
