@@ -13,17 +13,22 @@ from pathlib import Path
 
 CHECKOUT = Path(__file__).resolve().parents[1]
 TEGRA_RELEASE = Path("/etc/nv_tegra_release")
-_REQUIREMENTS = (
-    "import importlib.metadata as m;"
-    "print(*(r for r in m.requires('fs6d-edge') if ';' not in r), sep='\\n')"
-)
+_JETPACK_6_L4T = 36  # its major release of Linux for Tegra
+# An extra's requirements have a marker, after a semicolon.
+_PRINT_REQUIREMENTS = """
+from importlib.metadata import requires
+for requirement in requires("fs6d-edge"):
+    if ";" not in requirement:
+        print(requirement)
+"""
 _START_AFRESH = "Delete the virtual environment, and run this again."
 
 
 def run(*command: object) -> None:
     """Show a command and run it. Its failure ends the install."""
     print("+", *command, flush=True)
-    if subprocess.run([str(word) for word in command]).returncode:
+    done = subprocess.run([str(word) for word in command])
+    if done.returncode:
         sys.exit("error: The command above failed. Mend what it reports, and run this again.")
 
 
@@ -47,16 +52,24 @@ def make_environment(venv: Path, *options: str) -> Path:
 
 def requirements(python: Path) -> list[str]:
     """What the installed fs6d-edge needs, without its extras."""
-    answer = ask(python, _REQUIREMENTS)
+    answer = ask(python, _PRINT_REQUIREMENTS)
     if not answer:
         sys.exit(f"error: pip did not install fs6d-edge. {_START_AFRESH}")
     return answer.splitlines()
 
 
+def l4t_release() -> int | None:
+    """The major release of Linux for Tegra, or None if this is not a Jetson."""
+    if not TEGRA_RELEASE.exists():
+        return None
+    release = re.search(r"R(?P<major>\d+)", TEGRA_RELEASE.read_text())
+    return int(release["major"]) if release else None
+
+
 def install_jetson(venv: Path) -> None:
     """TensorRT, OpenCV and the numpy that OpenCV was built for stay JetPack's."""
-    release = re.search(r"R(\d+)", TEGRA_RELEASE.read_text()) if TEGRA_RELEASE.exists() else None
-    if not release or int(release[1]) < 36:
+    release = l4t_release()
+    if release is None or release < _JETPACK_6_L4T:
         sys.exit("error: This is not a Jetson with JetPack 6 or 7. Flash one, or install with pip.")
     python = make_environment(venv, "--system-site-packages")
     if ask(python, "import tensorrt") is None:
@@ -67,15 +80,17 @@ def install_jetson(venv: Path) -> None:
     if ask(python, "import cv2; cv2.aruco.CharucoDetector") is not None:
         wanted = [requirement for requirement in wanted if not requirement.startswith("opencv")]
     numpy_major = int(ask(python, "import numpy; print(numpy.__version__[0])") or 1)
-    cuda_major = 12 if int(release[1]) == 36 else 13
+    cuda_major = 12 if release == _JETPACK_6_L4T else 13
     wanted += [f"numpy<{numpy_major + 1}", f"cuda-bindings=={cuda_major}.*"]
     run(python, "-m", "pip", "install", "--only-binary", ":all:", *wanted)
 
 
 def install_rtx(venv: Path, train: bool) -> None:
     """TensorRT for RTX, and ONNX Runtime's GPU build in place of its CPU one."""
-    pip = [make_environment(venv), "-m", "pip"]
-    run(*pip, "install", f"{CHECKOUT}[tensorrt-rtx{',train' * train}]")
+    python = make_environment(venv)
+    pip = [python, "-m", "pip"]
+    extras = "tensorrt-rtx,train" if train else "tensorrt-rtx"
+    run(*pip, "install", f"{CHECKOUT}[{extras}]")
     # The two overwrite each other's files, so both go before one comes back.
     run(*pip, "uninstall", "-y", "onnxruntime", "onnxruntime-gpu")
     run(*pip, "install", "onnxruntime-gpu[cuda,cudnn]")
@@ -88,8 +103,9 @@ def check_command(venv: Path) -> None:
         sys.exit(f"error: pip made no {command}. {_START_AFRESH}")
     done = subprocess.run([command, "--help"], capture_output=True, text=True)
     if done.returncode:
-        last_line = done.stderr.strip().rpartition("\n")[2] or f"status {done.returncode}"
-        sys.exit(f"error: {command} does not start ({last_line}). {_START_AFRESH}")
+        _, _, last_line = done.stderr.strip().rpartition("\n")
+        cause = last_line or f"status {done.returncode}"
+        sys.exit(f"error: {command} does not start ({cause}). {_START_AFRESH}")
 
 
 def main(arguments: list[str]) -> None:

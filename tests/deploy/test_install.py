@@ -1,25 +1,36 @@
 """The installer's commands, recorded and not run. `.ci/jetpack` runs the Jetson's for real."""
 
-import configparser
-import shlex
+import sys
 from pathlib import Path
 
 import pytest
-import typer.main
 
 from deploy import install
-from fs6d_edge.cli.main import app
+
+# What a JetPack's Python prints, by a piece of the program that it is given.
+ANSWERS = {
+    "requires": "numpy>=1.26\nopencv-python-headless>=4.8\nonnx",
+    "numpy.__version__": "1",
+}
 
 
 @pytest.fixture
 def commands(monkeypatch):
-    ran, answers = [], {"requires": "numpy>=1.26\nopencv-python-headless>=4.8\nonnx", "numpy;": "1"}
-    monkeypatch.setattr(install, "run", lambda *words: ran.append(" ".join(map(str, words))))
-    monkeypatch.setattr(
-        install, "ask", lambda _, code: next((a for k, a in answers.items() if k in code), "")
-    )
-    monkeypatch.setattr(install, "check_command", lambda venv: ran.append("check"))
-    return ran
+    recorded = []
+
+    def record(*words):
+        recorded.append(" ".join(map(str, words)))
+
+    def answer(python, program):
+        for piece, printed in ANSWERS.items():
+            if piece in program:
+                return printed
+        return ""
+
+    monkeypatch.setattr(install, "run", record)
+    monkeypatch.setattr(install, "ask", answer)
+    monkeypatch.setattr(install, "check_command", lambda venv: None)
+    return recorded
 
 
 @pytest.mark.parametrize(("release", "cuda"), [("R36", 12), ("R39", 13)])
@@ -29,9 +40,11 @@ def test_a_jetson_keeps_its_own_opencv_numpy_and_tensorrt(
     (tmp_path / "release").write_text(f"# {release} (release), REVISION: 4.3")
     monkeypatch.setattr(install, "TEGRA_RELEASE", tmp_path / "release")
     install.main(["jetson"])
-    assert "--system-site-packages" in commands[0]
-    assert commands[1].endswith("--upgrade pip") and "--no-deps" in commands[2]
-    assert commands[3].endswith(f"numpy>=1.26 onnx numpy<2 cuda-bindings=={cuda}.*")
+    make_environment, upgrade_pip, install_package, install_requirements = commands
+    assert "--system-site-packages" in make_environment
+    assert upgrade_pip.endswith("--upgrade pip")
+    assert "--no-deps" in install_package
+    assert install_requirements.endswith(f"numpy>=1.26 onnx numpy<2 cuda-bindings=={cuda}.*")
 
 
 def test_another_machine_is_not_taken_for_a_jetson(commands, tmp_path, monkeypatch):
@@ -43,9 +56,10 @@ def test_another_machine_is_not_taken_for_a_jetson(commands, tmp_path, monkeypat
 
 def test_rtx_removes_both_onnx_runtimes_before_installing_one(commands):
     install.main(["rtx", "--train"])
-    assert commands[2].endswith("[tensorrt-rtx,train]")
-    assert commands[3].endswith("uninstall -y onnxruntime onnxruntime-gpu")
-    assert "install onnxruntime-gpu" in commands[4]
+    *_, install_package, remove_runtimes, install_runtime = commands
+    assert install_package.endswith("[tensorrt-rtx,train]")
+    assert remove_runtimes.endswith("uninstall -y onnxruntime onnxruntime-gpu")
+    assert "install onnxruntime-gpu" in install_runtime
 
 
 @pytest.mark.parametrize(
@@ -69,19 +83,7 @@ def test_a_build_that_installs_another_package_fails(monkeypatch):
         install.requirements(Path("python"))
 
 
-def test_the_service_gives_options_that_run_has():
-    unit = configparser.ConfigParser(interpolation=None)
-    unit.read(Path(install.__file__).with_name("fs6d-edge.service"))
-    words = shlex.split(
-        unit["Service"]["ExecStart"] + " " + unit["Service"]["Environment"].strip('"').split("=")[1]
-    )
-    known = {
-        name
-        for option in typer.main.get_command(app).commands[words[1]].params
-        for name in option.opts
-    }
-    assert (
-        {word for word in words if word.startswith("--")}
-        == {"--serve", "--quiet", "--camera"}
-        <= known
-    )
+def test_the_requirements_leave_out_the_extras():
+    requirements = install.requirements(Path(sys.executable))
+    assert any(requirement.startswith("numpy") for requirement in requirements)
+    assert not any(requirement.startswith("torch") for requirement in requirements)

@@ -45,29 +45,41 @@ print(json.dumps({name: doc(name) for name in sys.argv[1:]}))
 """
 
 
+def dotted_name(attribute):
+    """TensorRT's name for an attribute in our source, or None if it is not one of TensorRT's."""
+    text = ast.unparse(attribute)
+    owners = [owner for owner in OWNERS if text.startswith(f"{owner}.")]
+    if not owners:
+        return None
+    owner = max(owners, key=len)
+    return OWNERS[owner] + text.removeprefix(f"{owner}.")
+
+
+def count_arguments(call):
+    """The one starred argument is three: the least, usual and greatest shape."""
+    return sum(3 if isinstance(argument, ast.Starred) else 1 for argument in call.args)
+
+
 def uses(paths):
     """Each dotted name, with its number of arguments if it is called."""
     found = {}
     for path in paths:
         nodes = list(ast.walk(ast.parse((ROOT / path).read_text())))
-        calls = {node.func: node.args for node in nodes if isinstance(node, ast.Call)}
-        for node in (node for node in nodes if isinstance(node, ast.Attribute)):
-            text = ast.unparse(node)
-            if owner := max((o for o in OWNERS if text.startswith(f"{o}.")), key=len, default=None):
-                # The one starred argument is the least, usual and greatest shape.
-                count = sum(3 if isinstance(a, ast.Starred) else 1 for a in calls.get(node, ()))
-                found[OWNERS[owner] + text[len(owner) + 1 :]] = count if node in calls else None
+        counts = {node.func: count_arguments(node) for node in nodes if isinstance(node, ast.Call)}
+        for node in nodes:
+            name = dotted_name(node) if isinstance(node, ast.Attribute) else None
+            if name:
+                found[name] = counts.get(node)
     return found
 
 
-def accepts(doc, count):
-    for line in (line for line in doc.splitlines() if ") -> " in line):
-        parameters = [
-            p
-            for p in line[line.index("(") + 1 : line.rindex(") -> ")].split(", ")
-            if p and not p.startswith("self")
-        ]
-        if sum(" = " not in p for p in parameters) <= count <= len(parameters):
+def accepts(docstring, count):
+    """Whether any of the signatures in a docstring takes so many arguments."""
+    for signature in re.findall(r"\((.*)\) -> ", docstring):
+        parameters = [text for text in signature.split(", ") if text]
+        given = [text for text in parameters if not text.startswith("self")]
+        required = [text for text in given if " = " not in text]
+        if len(required) <= count <= len(given):
             return True
     return False
 
@@ -77,8 +89,19 @@ def refused(module, used, environment):
     command = [sys.executable, "-c", DESCRIBE, module, *used]
     done = subprocess.run(command, env=os.environ | environment, capture_output=True, text=True)
     assert not done.returncode, done.stderr
-    docs = json.loads(done.stdout)
-    return [n for n, count in used.items() if count is not None and not accepts(docs[n], count)]
+    docstrings = json.loads(done.stdout)
+    calls = {name: count for name, count in used.items() if count is not None}
+    return [name for name, count in calls.items() if not accepts(docstrings[name], count)]
+
+
+def build_empty_libraries(bindings, version, folder):
+    """They have each function that `bindings` needs of NVIDIA's libraries."""
+    symbols = subprocess.check_output(["nm", "-D", bindings], text=True)
+    needed = re.findall(r" U (?!_?Py)(\w+)$", symbols, re.M)
+    source = "".join(f"void {name}() {{}}" for name in needed)
+    for name in ("nvinfer", "nvinfer_plugin", "nvonnxparser"):
+        compiler = ["gcc", "-shared", "-xc", "-", "-o", folder / f"lib{name}.so.{version}"]
+        subprocess.run(compiler, input=source, text=True, check=True)
 
 
 def test_tensorrt_for_rtx_has_every_name_and_takes_our_arguments():
@@ -94,15 +117,7 @@ def test_every_name_exists_and_takes_our_arguments(tmp_path, version):
     if not folder.is_dir():
         assert not os.environ.get("CI")
         pytest.skip("needs TensorRT's bindings in build/tensorrt, as .ci/run unpacks them")
-    needed = subprocess.check_output(
-        ["nm", "-D", folder / "tensorrt_bindings/tensorrt.so"], text=True
-    )
-    source = "".join(
-        f"void {name}() {{}}" for name in re.findall(r" U (?!_?Py)(\w+)$", needed, re.M)
-    )
-    for name in ("nvinfer", "nvinfer_plugin", "nvonnxparser"):
-        compiler = ["gcc", "-shared", "-xc", "-", "-o", tmp_path / f"lib{name}.so.{version}"]
-        subprocess.run(compiler, input=source, text=True, check=True)
+    build_empty_libraries(folder / "tensorrt_bindings/tensorrt.so", version, tmp_path)
     used = uses(SHARED)
     paths = {"PYTHONPATH": str(folder), "LD_LIBRARY_PATH": str(tmp_path)}
     assert len(used) > 28
