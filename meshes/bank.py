@@ -5,53 +5,64 @@ from dataclasses import dataclass
 import numpy as np
 
 from fs6d_edge.core.arrays import Array
-from fs6d_edge.core.geometry import dehomogenise, homogeneous, sphere_views
+from fs6d_edge.core.geometry import homogeneous, sphere_views
 from fs6d_edge.core.parts import Mesh
 from fs6d_edge.core.rigid import Rigid
 from fs6d_edge.core.threads import in_threads
 from fs6d_edge.meshes.rasteriser import Rasteriser
 
-_FEW = 32  # views, which are not worth starting threads for
-_ANGLES = np.arange(32) * np.pi / 16
-_COMPASS = np.stack([np.cos(_ANGLES), np.sin(_ANGLES)], 1).astype(np.float32)
+# So few views are not worth starting threads for.
+_FEW_VIEWS = 32
+_BORDER_PX = 2
+# A silhouette's rim is its furthest point in each of these directions.
+_RIM_POINTS = 32
+_BEARINGS = np.arange(_RIM_POINTS) * 2 * np.pi / _RIM_POINTS
+_COMPASS = np.stack([np.cos(_BEARINGS), np.sin(_BEARINGS)], 1).astype(np.float32)
 
 
 @dataclass(frozen=True)
 class Rendering:
-    """The object's centre is on this camera's optical axis."""
+    """One view of an object, whose centre is on the camera's optical axis."""
 
     gbuffer: Array
     K: Array
-    R: Array  # unit frame to camera
-    distance: float  # in diameters
-    rim: Array  # (32, 3) rays to the silhouette's extremes
+    pose: Rigid  # from the unit frame to the camera's, in diameters
+    rim: Array  # (n, 3) rays to the silhouette's extremes
 
 
-def silhouette_rim(rasteriser: Rasteriser, R: Array, distance: float) -> Array:
-    points = dehomogenise(
-        rasteriser.homogeneous_pixels(Rigid.from_parts(R, np.array([0, 0, distance])), np.eye(3))
-    )
-    return homogeneous(points[(_COMPASS @ points.T).argmax(1)].astype(np.float64))
+def centred_pose(rotation: Array, distance: float) -> Rigid:
+    """The pose of an object whose centre is on the optical axis."""
+    return Rigid.from_parts(rotation, np.array([0, 0, distance]))
+
+
+def intrinsics(focal: float, centre: Array) -> Array:
+    """K for square pixels, with the optical axis at the pixel `centre`."""
+    x, y = centre
+    return np.array([[focal, 0, x], [0, focal, y], [0, 0, 1]])
+
+
+def silhouette_rim(rasteriser: Rasteriser, rotation: Array, distance: float) -> Array:
+    """(n, 3) rays to the extremes of the silhouette, at the `centred_pose`."""
+    points = rasteriser.vertex_rays(centred_pose(rotation, distance))
+    extremes = points[(_COMPASS @ points.T).argmax(1)]
+    return homogeneous(extremes.astype(np.float64))
 
 
 def fitted_camera(rim: Array, side: int) -> Array:
-    """Intrinsics under which the silhouette fills a square image, but for a two-pixel border."""
-    low, high = rim[:, :2].min(0), rim[:, :2].max(0)
-    focal = (side - 5) / max((high - low).max(), 1e-6)
-    cx, cy = (side - 1) / 2 - focal * (low + high) / 2
-    return np.array([[focal, 0, cx], [0, focal, cy], [0, 0, 1]])
+    """Intrinsics under which the silhouette fills a square image, but for a narrow border."""
+    low = rim[:, :2].min(0)
+    high = rim[:, :2].max(0)
+    last_pixel = side - 1
+    focal = (last_pixel - 2 * _BORDER_PX) / max((high - low).max(), 1e-6)
+    return intrinsics(focal, last_pixel / 2 - focal * (low + high) / 2)
 
 
-def render_view(rasteriser: Rasteriser, R: Array, distance: float, side: int = 128) -> Rendering:
-    rim = silhouette_rim(rasteriser, R, distance)
+def render_view(rasteriser: Rasteriser, rotation: Array, distance: float, side: int) -> Rendering:
+    """The view at the `centred_pose`, filling a square of `side` pixels."""
+    pose = centred_pose(rotation, distance)
+    rim = silhouette_rim(rasteriser, rotation, distance)
     K = fitted_camera(rim, side)
-    return Rendering(
-        rasteriser.gbuffer(Rigid.from_parts(R, np.array([0, 0, distance])), K, side),
-        K,
-        R,
-        distance,
-        rim,
-    )
+    return Rendering(rasteriser.gbuffer(pose, K, side), K, pose, rim)
 
 
 def render_bank(
@@ -62,11 +73,19 @@ def render_bank(
     side: int = 128,
 ) -> list[Rendering]:
     """Views from all round, at log-uniform distances given in diameters."""
-    rasteriser, spin = Rasteriser(mesh), np.linalg.qr(rng.normal(size=(3, 3)))[0]
-    spin *= np.linalg.det(spin)
-    drawn = np.exp(rng.uniform(np.log(distances[0]), np.log(distances[1]), count)).tolist()
-    rotations = sphere_views(count) @ spin
-    spread = in_threads if count > _FEW else map
-    return list(
-        spread(lambda n: render_view(rasteriser, rotations[n], drawn[n], side), range(count))
-    )
+    rasteriser = Rasteriser(mesh)
+    rotations = sphere_views(count) @ _random_rotation(rng)
+    near, far = distances
+    drawn_distances = np.exp(rng.uniform(np.log(near), np.log(far), count)).tolist()
+
+    def render(index: int) -> Rendering:
+        return render_view(rasteriser, rotations[index], drawn_distances[index], side)
+
+    if count <= _FEW_VIEWS:
+        return [render(index) for index in range(count)]
+    return list(in_threads(render, range(count)))
+
+
+def _random_rotation(rng: np.random.Generator) -> Array:
+    orthogonal, _ = np.linalg.qr(rng.normal(size=(3, 3)))
+    return orthogonal * np.linalg.det(orthogonal)  # never a mirroring
