@@ -34,6 +34,7 @@ def _drawn_labels(crops: Arrays) -> list[Array]:
 def _with_boxes(windows: Arrays) -> list[Array]:
     pictures = list(windows["image"].numpy())
     for picture, table in zip(pictures, windows["boxes"].numpy(), strict=True):
-        for row in table[table[:, VISIBLE] > LEAST_VISIBLE].round().astype(int).tolist():
+        findable = table[table[:, VISIBLE] > LEAST_VISIBLE]
+        for row in findable.round().astype(int).tolist():
             cv2.rectangle(picture, row[LOW], row[HIGH], _GREEN)
     return pictures

@@ -27,4 +27,5 @@ class Subject:
         return self.colour == METAL
 
     def describe(self) -> str:
+        """One line for the user: its name, size, colour and symmetry."""
         return self.part.describe(self.colour)
