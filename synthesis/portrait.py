@@ -4,48 +4,62 @@ import cv2
 import numpy as np
 
 from fs6d_edge.core.arrays import Array
+from fs6d_edge.core.drawing import AXIS_COLOURS, draw_text
 from fs6d_edge.core.geometry import dehomogenise, unit
 from fs6d_edge.core.parts import Mesh, Part
-from fs6d_edge.core.rigid import Rigid
+from fs6d_edge.meshes.bank import centred_pose, intrinsics
 from fs6d_edge.meshes.rasteriser import Rasteriser
 from fs6d_edge.synthesis.templates import shade_plainly
 
-_SIDE, _DISTANCE = 300, 8.0
+_SIDE = 300
+# The part and its axes fill this much of a view, and sit low to leave room for the caption.
+_FILLED_SHARE = 0.78
+_LOWERED_PX = 10
+_CAPTION_AT = (8, 20)
+_LETTER_GAP_PX = 4
+_TEXT_SCALE = 1.1
+# Directions from the part to the camera.
 _EYES = ((1, -0.6, 0.6), (-0.6, 1, 0.6), (-1, -0.6, 0.3), (0.3, -0.5, -1))
-_COLOURS = ((255, 60, 60), (40, 220, 40), (80, 140, 255))
-# In diameters. An origin further off would leave the part a speck, so the axes go at its centre.
+# In diameters.
+_DISTANCE = 8.0
+_AXIS_LENGTH = 0.6
+# An origin further off would leave the part a speck, so the axes go at its centre.
 _FURTHEST_ORIGIN = 1.5
 
 
 def portrait(part: Part, mesh: Mesh) -> Array:
-    origin, rasteriser = -part.centre_m / part.diameter_m, Rasteriser(mesh)
-    near = np.linalg.norm(origin) < _FURTHEST_ORIGIN
-    axes = origin * near + np.eye(4, 3) * 0.6  # the three tips, then the origin
+    """Four RGB views side by side, under a caption."""
+    origin = -part.centre_m / part.diameter_m
+    caption = "axes at the file's origin"
+    if np.linalg.norm(origin) >= _FURTHEST_ORIGIN:
+        origin = np.zeros(3)
+        caption = "axes at the centre: the origin is far off"
+    axes = np.vstack([origin, origin + np.eye(3) * _AXIS_LENGTH])
+    rasteriser = Rasteriser(mesh)
     sheet = np.hstack([_view(rasteriser, unit(np.array(eye, float)), axes) for eye in _EYES])
-    caption = "axes at the file's origin" if near else "axes at the centre: the origin is far off"
-    _text(sheet, f"{part.name.encode('ascii', 'replace').decode()}: {caption}", (8, 20), (255,) * 3)
+    name = part.name.encode("ascii", "replace").decode()  # the font has no other letters
+    draw_text(sheet, f"{name}: {caption}", _CAPTION_AT, _TEXT_SCALE)
     return sheet
 
 
 def _view(rasteriser: Rasteriser, eye: Array, axes: Array) -> Array:
+    """From the direction `eye`, with z up. `axes` holds their origin and then their three tips."""
     right = unit(np.cross([0, 0, 1], eye))
-    R, t = np.stack([right, np.cross(right, eye), -eye]), np.array([0, 0, _DISTANCE])
-    rays = dehomogenise(
-        np.concatenate(
-            [axes @ R.T + t, rasteriser.homogeneous_pixels(Rigid.from_parts(R, t), np.eye(3))]
-        )
-    )
-    low, high = rays.min(0), rays.max(0)
-    focal = 0.78 * _SIDE / (high - low).max()
-    centre = _SIDE / 2 + np.array([0, 10]) - focal * (low + high) / 2
-    K = np.array([[focal, 0, centre[0]], [0, focal, centre[1]], [0, 0, 1]])
-    image = shade_plainly(rasteriser.gbuffer(Rigid.from_parts(R, t), K, _SIDE))
-    *tips, origin = (tuple(p) for p in (rays[:4] * focal + centre).round().astype(int).tolist())
-    for tip, name, colour in zip(tips, "xyz", _COLOURS, strict=True):
-        cv2.arrowedLine(image, origin, tip, colour, 2, cv2.LINE_AA, tipLength=0.08)
-        _text(image, name, (tip[0] + 4, tip[1] - 4), colour)
+    down = np.cross(right, eye)
+    pose = centred_pose(np.stack([right, down, -eye]), _DISTANCE)
+    axis_rays = dehomogenise(pose.apply(axes))
+    rays = np.concatenate([axis_rays, rasteriser.vertex_rays(pose)])
+    low = rays.min(0)
+    high = rays.max(0)
+    focal = _FILLED_SHARE * _SIDE / (high - low).max()
+    centre = _SIDE / 2 + np.array([0, _LOWERED_PX]) - focal * (low + high) / 2
+    image = shade_plainly(rasteriser.gbuffer(pose, intrinsics(focal, centre), _SIDE))
+    _draw_axes(image, axis_rays * focal + centre)
     return image
 
 
-def _text(image: Array, text: str, at: tuple[int, int], colour: tuple[int, ...]) -> None:
-    cv2.putText(image, text, at, cv2.FONT_HERSHEY_SIMPLEX, 0.55, colour, 1, cv2.LINE_AA)
+def _draw_axes(image: Array, pixels: Array) -> None:
+    origin, *tips = pixels.round().astype(int).tolist()
+    for (x, y), name, colour in zip(tips, "xyz", AXIS_COLOURS, strict=True):
+        cv2.arrowedLine(image, origin, (x, y), colour, 2, cv2.LINE_AA, tipLength=0.08)
+        draw_text(image, name, (x + _LETTER_GAP_PX, y - _LETTER_GAP_PX), _TEXT_SCALE, colour)
