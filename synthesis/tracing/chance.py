@@ -9,6 +9,7 @@ import warp as wp
 
 @wp.func
 def uniform(state: wp.ref[wp.uint32], low: float, high: float) -> float:
+    """Any number from `low` to `high`."""
     copy = state
     value = wp.randf(copy, low, high)
     state = copy
@@ -17,6 +18,7 @@ def uniform(state: wp.ref[wp.uint32], low: float, high: float) -> float:
 
 @wp.func
 def gaussian(state: wp.ref[wp.uint32]) -> float:
+    """A number with a mean of zero and a deviation of one."""
     copy = state
     value = wp.randn(copy)
     state = copy
@@ -31,22 +33,26 @@ def pick(state: wp.ref[wp.uint32], count: int) -> int:
 
 @wp.func
 def happens(state: wp.ref[wp.uint32], probability: float) -> bool:
+    """True with the given probability."""
     return uniform(state, 0.0, 1.0) < probability
 
 
 @wp.func
 def log_uniform(state: wp.ref[wp.uint32], low: float, high: float) -> float:
+    """A number from `low` to `high`, as likely in any octave as in another."""
     return wp.exp(uniform(state, wp.log(low), wp.log(high)))
 
 
 @wp.func
 def mostly_small(state: wp.ref[wp.uint32], most: float) -> float:
+    """A number up to `most`, and half of the time under a quarter of it."""
     share = uniform(state, 0.0, 1.0)
     return share * share * most
 
 
 @wp.func
 def normal_vector(state: wp.ref[wp.uint32]) -> wp.vec3:
+    """Each component is `gaussian`."""
     return wp.vec3(gaussian(state), gaussian(state), gaussian(state))
 
 
@@ -58,11 +64,13 @@ def uniform_vector(state: wp.ref[wp.uint32]) -> wp.vec3:
 
 @wp.func
 def any_direction(state: wp.ref[wp.uint32]) -> wp.vec3:
+    """A unit vector, spread evenly over the sphere."""
     return wp.normalize(normal_vector(state))
 
 
 @wp.func
 def any_rotation(state: wp.ref[wp.uint32]) -> wp.mat33:
+    """A rotation, spread evenly over all of them."""
     return wp.quat_to_matrix(wp.normalize(wp.quaternion(normal_vector(state), gaussian(state))))
 
 

@@ -14,19 +14,22 @@ from fs6d_edge.synthesis.tracing.chance import (
     tint,
     uniform,
 )
-from fs6d_edge.synthesis.tracing.layout import Tile
+from fs6d_edge.synthesis.tracing.layout import Sighting, Tile
 from fs6d_edge.synthesis.tracing.library import Library, Stock, box_of
 from fs6d_edge.synthesis.tracing.maths import (
+    COVER,
     about_z,
+    box_size,
     colour_of,
     is_within,
     look_along,
     mapped,
     pinhole,
+    ray_to_middle,
     read,
     translation,
 )
-from fs6d_edge.synthesis.tracing.outlines import unpack_label
+from fs6d_edge.synthesis.tracing.outlines import DISTANCE, unpack_label
 from fs6d_edge.synthesis.tracing.sensor import (
     Sensor,
     Settings,
@@ -43,13 +46,27 @@ _LEAST_PART_PX = 28.0
 _HALF_SIDE = CROP_SIDE / 2
 # How far a detector's box may be out, in half-sides and in log size.
 _FRAMING_ERROR = 0.11
+_MOST_DEVIATIONS = 2.5
 _ROLL_RAD = 0.2
 # Crops with another tile's part pasted before their own, and crops at the edge of the frame.
 _PASTED_SHARE = 0.2
+_PASTED_SHARE_OF_PHOTOGRAPHS = 0.35
 _AT_EDGE_SHARE = 0.06
 # Crops far out of focus or badly shaken, on which the maps learn to say how unsure they are.
 _BLURRED_SHARE = 0.025
 _MOST_BLUR_PX = 7.0
+# A photograph has a camera's flaws already, and gets this share of a render's.
+_PHOTOGRAPH_FLAWS = 0.6
+# A sensor pixel wider than so many of the crop's averages four points of the tile.
+_WIDEST_SINGLE_TAP = 1.4
+
+
+@wp.struct
+class _Aim:
+    """A crop's camera."""
+
+    turn: wp.mat33  # from the frame of the tile's camera
+    focal: float  # in half-sides of the crop
 
 
 @wp.struct
@@ -101,6 +118,75 @@ def _draw_frame_edge(state: wp.ref[wp.uint32]) -> wp.vec3:
     return wp.vec3(outward[0], outward[1], -offset)
 
 
+@wp.func
+def _draw_aim(state: wp.ref[wp.uint32], library: Library, tile: Tile) -> _Aim:
+    """Aim at the part as a detector would, or as exactly as an earlier pose would."""
+    sighting = tile.sighting
+    roll = about_z(_draw_roll(state, tile))
+    box = box_of(library, sighting.part, roll * sighting.rotation, roll * sighting.translation)
+    focal = 2.0 / (PADDING * wp.max(box_size(box)))
+    if sighting.visible == 0.0:
+        box = wp.vec4()
+        focal = tile.focal_px / _HALF_SIDE
+    limit = wp.vec3(_MOST_DEVIATIONS)
+    error = wp.min(wp.max(normal_vector(state), -limit), limit)
+    error *= uniform(state, 0.1, 1.0) * _FRAMING_ERROR
+    shift = wp.vec3(error[0], error[1], 0.0)
+    zoom = wp.exp(error[2])
+    return _Aim(look_along(ray_to_middle(box) + shift / focal) * roll, focal * zoom)
+
+
+@wp.func
+def _encode_translation(sighting: Sighting, aim: _Aim) -> wp.vec3:
+    """As `CropCamera.encode_translation`."""
+    centre = aim.turn * sighting.translation
+    place = centre * (aim.focal / centre[2])
+    depth = wp.log(centre[2] / (aim.focal * TYPICAL_DEPTH))
+    return wp.vec3(place[0], place[1], depth)
+
+
+@wp.func
+def _draw_cut(
+    state: wp.ref[wp.uint32], tile: Tile, aim: _Aim, row: int, other_row: int, is_photograph: bool
+) -> _Cut:
+    """Where the crop's pixels come from: the tile in `row`, and perhaps that in `other_row`."""
+    focal_px = aim.focal * _HALF_SIDE
+    to_rays = wp.transpose(aim.turn) * wp.inverse(pinhole(focal_px, CROP_SIDE))
+    cut = _Cut()
+    cut.row = row
+    cut.to_tile = pinhole(tile.focal_px, TILE_SIDE) * to_rays
+    cut.zoom = focal_px / tile.focal_px
+    cut.part_gains = wp.vec3(1.0)
+    if not is_photograph:
+        cut.part_gains = tint(state, 0.08) * wp.exp(0.12 * gaussian(state))
+    cut.pasted_row = -1
+    if happens(state, wp.where(is_photograph, _PASTED_SHARE_OF_PHOTOGRAPHS, _PASTED_SHARE)):
+        cut.pasted_row = other_row
+        cut.to_pasted = _draw_paste(state)
+        cut.pasted_gains = tint(state, 0.45)
+    return cut
+
+
+@wp.func
+def _draw_camera(
+    state: wp.ref[wp.uint32], aim: _Aim, far: float, brightness: float, is_photograph: bool
+) -> Settings:
+    """The camera that photographs a crop. `far` is the end of the part's range, in diameters."""
+    needed_px = _LEAST_PART_PX * far
+    lens_px = uniform(state, _SHORTEST_FOCAL_PX, _LONGEST_FOCAL_PX)
+    lens_px *= wp.max(needed_px / _SHORTEST_FOCAL_PX, 1.0)
+    resolution = lens_px / (aim.focal * _HALF_SIDE)
+    resolution = wp.where(is_photograph, 1.0, wp.clamp(resolution, 0.3, 1.4))
+    strength = wp.where(is_photograph, _PHOTOGRAPH_FLAWS, 1.0)
+    settings = draw_settings(state, CROP_SIDE, resolution, brightness, strength)
+    if happens(state, _BLURRED_SHARE):
+        blur = wp.vec2(mostly_small(state, _MOST_BLUR_PX), mostly_small(state, _MOST_BLUR_PX))
+        settings.blur += (blur + wp.vec2(1.0)) * wp.min(resolution, 1.0)
+    if happens(state, _AT_EDGE_SHARE):
+        settings.frame_edge = _draw_frame_edge(state)
+    return settings
+
+
 @wp.kernel
 def _frame(
     library: Library,
@@ -113,61 +199,22 @@ def _frame(
     cameras: wp.array[Settings],
     labels: _Labels,
 ) -> None:
-    """Aim each crop's camera as a detector would, or as exactly as an earlier pose would."""
+    """Make each crop's random choices, and label its pose."""
     index = wp.tid()
     state = wp.rand_init(seed, index)
     row = rows[index]
+    is_photograph = row >= first_photograph
     tile = tiles.records[row]
     sighting = tile.sighting
-    roll = about_z(_draw_roll(state, tile))
-    box = box_of(library, sighting.part, roll * sighting.rotation, roll * sighting.translation)
-    focal = 2.0 / (PADDING * wp.max(box[2] - box[0], box[3] - box[1]))
-    if sighting.visible == 0.0:
-        box = wp.vec4()
-        focal = tile.focal_px / _HALF_SIDE
-    error = wp.min(wp.max(normal_vector(state), wp.vec3(-2.5)), wp.vec3(2.5))
-    error *= uniform(state, 0.1, 1.0) * _FRAMING_ERROR
-    aim = wp.vec3(box[0] + box[2], box[1] + box[3], 2.0) * 0.5
-    turn = look_along(aim + wp.vec3(error[0], error[1], 0.0) / focal) * roll
-    focal *= wp.exp(error[2])
-    focal_px = focal * _HALF_SIDE
 
-    centre = turn * sighting.translation
-    depth = wp.log(centre[2] / (focal * TYPICAL_DEPTH))
+    aim = _draw_aim(state, library, tile)
     labels.parts[index] = sighting.part
-    labels.rotations[index] = turn * sighting.rotation
-    place = centre * (focal / centre[2])
-    labels.translations[index] = wp.vec3(place[0], place[1], depth)
+    labels.rotations[index] = aim.turn * sighting.rotation
+    labels.translations[index] = _encode_translation(sighting, aim)
 
-    is_photograph = row >= first_photograph
-    cut = _Cut()
-    cut.row = row
-    to_rays = wp.transpose(turn) * wp.inverse(pinhole(focal_px, CROP_SIDE))
-    cut.to_tile = pinhole(tile.focal_px, TILE_SIDE) * to_rays
-    cut.zoom = focal_px / tile.focal_px
-    cut.part_gains = wp.vec3(1.0)
-    if not is_photograph:
-        cut.part_gains = tint(state, 0.08) * wp.exp(0.12 * gaussian(state))
-    cut.pasted_row = -1
-    if happens(state, wp.where(is_photograph, 0.35, _PASTED_SHARE)):
-        cut.pasted_row = others[index]
-        cut.to_pasted = _draw_paste(state)
-        cut.pasted_gains = tint(state, 0.45)
-    cuts[index] = cut
-
-    needed_px = _LEAST_PART_PX * library.shapes[sighting.part].far
-    lens_px = uniform(state, _SHORTEST_FOCAL_PX, _LONGEST_FOCAL_PX)
-    resolution = lens_px * wp.max(needed_px / _SHORTEST_FOCAL_PX, 1.0) / focal_px
-    resolution = wp.where(is_photograph, 1.0, wp.clamp(resolution, 0.3, 1.4))
-    strength = wp.where(is_photograph, 0.6, 1.0)
-    brightness = mean_value(tiles.pictures, row)
-    settings = draw_settings(state, CROP_SIDE, resolution, brightness, strength)
-    if happens(state, _BLURRED_SHARE):
-        blur = wp.vec2(mostly_small(state, _MOST_BLUR_PX), mostly_small(state, _MOST_BLUR_PX))
-        settings.blur += (blur + wp.vec2(1.0)) * wp.min(resolution, 1.0)
-    if happens(state, _AT_EDGE_SHARE):
-        settings.frame_edge = _draw_frame_edge(state)
-    cameras[index] = settings
+    cuts[index] = _draw_cut(state, tile, aim, row, others[index], is_photograph)
+    far = library.shapes[sighting.part].far
+    cameras[index] = _draw_camera(state, aim, far, mean_value(tiles.pictures, row), is_photograph)
 
 
 @wp.func
@@ -190,8 +237,7 @@ def _expose(
     if row >= settings.side:
         return
     step = float(CROP_SIDE) / float(settings.side)
-    # A large sensor pixel averages four points of the tile.
-    taps = wp.where(step > 1.4, 4, 1)
+    taps = wp.where(step > _WIDEST_SINGLE_TAP, 4, 1)
     offset = wp.vec2(wp.where(taps == 1, 0.0, 0.25))
     for column in range(settings.side):
         total = wp.vec3()
@@ -200,9 +246,10 @@ def _expose(
             y = (float(row) + 0.5 + offset[1]) * step - 0.5
             offset = wp.vec2(-offset[1], offset[0])
             stored = read(tiles.pictures, cut.row, mapped(cut.to_tile, x, y))
-            value = wp.cw_mul(colour_of(stored), wp.lerp(wp.vec3(1.0), cut.part_gains, stored[3]))
+            gains = wp.lerp(wp.vec3(1.0), cut.part_gains, stored[COVER])
+            value = wp.cw_mul(colour_of(stored), gains)
             front = _pasted(tiles, cut, x, y)
-            value = wp.lerp(value, wp.cw_mul(colour_of(front), cut.pasted_gains), front[3])
+            value = wp.lerp(value, wp.cw_mul(colour_of(front), cut.pasted_gains), front[COVER])
             total += as_exposed(settings, value)
         exposed[index, row, column] = total / float(taps)
 
@@ -225,12 +272,11 @@ def _label(
         if is_there and is_within(at, TILE_SIDE):
             label = unpack_label(read(tiles.labels, cut.row, at))
             if is_in_frame(settings, x, y):
-                visible = read(tiles.pictures, cut.row, at)[3] * (
-                    1.0 - _pasted(tiles, cut, x, y)[3]
-                )
+                hidden = _pasted(tiles, cut, x, y)[COVER]
+                visible = read(tiles.pictures, cut.row, at)[COVER] * (1.0 - hidden)
         labels.xyz[index, row, column] = colour_of(label)
         labels.visible[index, row, column] = visible
-        distance = label[3] * cut.zoom
+        distance = label[DISTANCE] * cut.zoom
         labels.outline[index, row, column] = wp.clamp(distance, -OUTLINE_REACH_PX, OUTLINE_REACH_PX)
 
 

@@ -17,10 +17,20 @@ from fs6d_edge.synthesis.tracing.library import ANY_PRINT, METAL, OWN_COLOURS, L
 
 # A coloured part is now and then repainted, so that its shape is learnt too.
 _REPAINTED_SHARE = 0.04
+# Of the bodies that may have any finish, and of those that may have any print.
+_METAL_SHARE = 0.35
+_PRINTED_SHARE = 0.75
+# One draw from 0 to 1 chooses the finish of a piece of clutter. Above these, it is plain paint.
+_PRINTED_BELOW = 0.28
+_DECOY_BELOW = 0.55
+_METAL_BELOW = 0.63
+_OWN_COLOURS_BELOW = 0.75
 
 
 @wp.struct
 class Finish:
+    """One body's surface, in one scene."""
+
     recolour: wp.mat33  # with `offset`, an affine map on the mesh's own colours
     offset: wp.vec3
     pattern: int  # the print that gives marks, dirt and bumps
@@ -74,29 +84,37 @@ def _bare_metal(state: wp.ref[wp.uint32], paint: Finish) -> Finish:
 
 
 @wp.func
+def _clutter_finish(state: wp.ref[wp.uint32], library: Library, paint: Finish) -> Finish:
+    finish = paint
+    kind = uniform(state, 0.0, 1.0)
+    if kind < _PRINTED_BELOW:
+        finish.printed = 1.0
+    elif kind < _DECOY_BELOW:
+        decoy = library.decoys[pick(state, library.decoys.shape[0])]
+        gains = tint(state, 0.12) * uniform(state, 0.8, 1.4)
+        finish.recolour = wp.diag(wp.min(wp.cw_mul(decoy, gains), wp.vec3(1.0)))
+    elif kind < _METAL_BELOW:
+        finish = _bare_metal(state, finish)
+    elif kind < _OWN_COLOURS_BELOW:
+        finish.recolour = wp.identity(3, float) * uniform(state, 0.6, 0.95)
+    return finish
+
+
+@wp.func
 def draw_finish(state: wp.ref[wp.uint32], library: Library, shape: int) -> Finish:
+    """A random finish, of the kinds that the shape may have."""
     finish = _worn_paint(state, library)
     own = library.shapes[shape]
     if own.finish == ANY_PRINT:
-        finish.printed = wp.where(happens(state, 0.75), 1.0, 0.0)
+        finish.printed = wp.where(happens(state, _PRINTED_SHARE), 1.0, 0.0)
     elif shape >= library.parts and shape < library.parts + library.clutter:
-        kind = uniform(state, 0.0, 1.0)
-        if kind < 0.28:
-            finish.printed = 1.0
-        elif kind < 0.55:
-            decoy = library.decoys[pick(state, library.decoys.shape[0])]
-            gains = tint(state, 0.12) * uniform(state, 0.8, 1.4)
-            finish.recolour = wp.diag(wp.min(wp.cw_mul(decoy, gains), wp.vec3(1.0)))
-        elif kind < 0.63:
-            finish = _bare_metal(state, finish)
-        elif kind < 0.75:  # each of its pieces keeps its own colour
-            finish.recolour = wp.identity(3, float) * uniform(state, 0.6, 0.95)
+        finish = _clutter_finish(state, library, finish)
     elif own.finish == OWN_COLOURS:
         if happens(state, _REPAINTED_SHARE):
             brightness = wp.max(wp.dot(own.mean_colour, wp.vec3(1.0)), 0.1)
             finish.recolour = finish.recolour * wp.mat33(0.8 / brightness)
         else:
             finish = _near_own_colours(state, finish, own.mean_colour)
-    elif own.finish == METAL or happens(state, 0.35):
+    elif own.finish == METAL or happens(state, _METAL_SHARE):
         finish = _bare_metal(state, finish)
     return finish

@@ -13,7 +13,7 @@ from fs6d_edge.synthesis.tracing.chance import (
 )
 from fs6d_edge.synthesis.tracing.finishes import Finish, draw_finish
 from fs6d_edge.synthesis.tracing.library import HULL_POINTS, Library, box_of
-from fs6d_edge.synthesis.tracing.maths import about_z, look_along, pinhole
+from fs6d_edge.synthesis.tracing.maths import about_z, box_size, look_along, pinhole, ray_to_middle
 from fs6d_edge.synthesis.tracing.placing import approach, hull_point, on_floor
 from fs6d_edge.synthesis.tracing.rays import Body, hit_body, miss, pixel_ray
 from fs6d_edge.synthesis.tracing.stages import UP, Stage, draw_stage
@@ -25,10 +25,26 @@ _STANDING_SHARE = 0.85
 _TILT_RAD = 0.3
 # Scenes that are mostly copies of one part, lying on each other.
 _HEAP_SHARE = 0.15
+_COPY_SHARE_OF_HEAP = 0.8
+# Of the other bodies, where the part stands.
+_STANDING_SHARE_OF_OTHERS = 0.9
+# Tiles whose part is off the floor, of those where it does not stand.
+_LIFTED_SHARE = 0.25
+# One draw from 0 to 1 chooses a body's place by its neighbour. Between these, it is on any side.
+_ON_TOP_BELOW = 0.08
+_ON_TOP_IN_HEAP_BELOW = 0.45
+_IN_FRONT_ABOVE = 0.65
+_HELD_BEFORE_ABOVE = 0.9
+# About that of a part, in its diameters.
+_NEIGHBOUR_RADIUS = 0.4
+# Of a panorama's bodies: those that are put by an earlier one.
+_BESIDE_SHARE = 0.35
+_BESIDE_SHARE_OF_HEAP = 0.75
 # Tiles that have clutter in place of their part.
 _ABSENT_SHARE = 0.05
 # Tiles of a printed part that have one of its impostors instead.
 _IMPOSTOR_SHARE = 0.1
+# A neighbour that leaves less of a tile's part in view is taken away again.
 _LEAST_VISIBLE = 0.25
 
 
@@ -108,13 +124,14 @@ def _draw_theme(state: wp.ref[wp.uint32], library: Library) -> _Theme:
 def _draw_body(state: wp.ref[wp.uint32], library: Library, theme: _Theme) -> Body:
     shape = _draw_clutter(state, library)
     scale = log_uniform(state, 0.4, 2.0)
-    if theme.heaped and happens(state, 0.8):
+    if theme.heaped and happens(state, _COPY_SHARE_OF_HEAP):
         shape = theme.part
     elif happens(state, theme.part_share):
         shape = _draw_part(state, library)
     if shape < library.parts:
         scale = library.shapes[shape].diameter_m / library.shapes[theme.part].diameter_m
-    return on_floor(state, library, shape, scale, theme.standing and happens(state, 0.9))
+    standing = theme.standing and happens(state, _STANDING_SHARE_OF_OTHERS)
+    return on_floor(state, library, shape, scale, standing)
 
 
 @wp.func
@@ -132,18 +149,18 @@ def _beside(
     side = wp.vec3(wp.cos(bearing), wp.sin(bearing), 0.0)
     aimed = body
     aimed.centre = wp.vec3(other[0], other[1], body.centre[2])
+    apart = _NEIGHBOUR_RADIUS + body.radius
     kind = uniform(state, 0.0, 1.0)
-    if kind < wp.where(theme.heaped and not theme.standing, 0.45, 0.08):
-        aimed.centre = aimed.centre + side * (uniform(state, 0.4, 1.0) * (0.4 + body.radius))
+    if kind < wp.where(theme.heaped and not theme.standing, _ON_TOP_IN_HEAP_BELOW, _ON_TOP_BELOW):
+        aimed.centre = aimed.centre + side * (uniform(state, 0.4, 1.0) * apart)
         return approach(library, bodies, count, aimed, UP)
-    if kind > 0.9:
+    if kind > _HELD_BEFORE_ABOVE:
         aside = wp.normalize(wp.cross(theme.to_eye, any_direction(state)))
-        aimed.centre = other + aside * (uniform(state, 0.3, 0.9) * (0.4 + body.radius))
-        aimed.centre = wp.vec3(
-            aimed.centre[0], aimed.centre[1], wp.max(aimed.centre[2], body.centre[2])
-        )
+        held = other + aside * (uniform(state, 0.3, 0.9) * apart)
+        above_floor = wp.max(held[2], body.centre[2])
+        aimed.centre = wp.vec3(held[0], held[1], above_floor)
         return approach(library, bodies, count, aimed, theme.to_eye)
-    if kind > 0.65:
+    if kind > _IN_FRONT_ABOVE:
         side = wp.normalize(side - wp.vec3(0.0, 1.2, 0.0))  # between it and the camera
     gap = mostly_small(state, wp.where(theme.heaped, 0.2, 1.0))
     return approach(library, bodies, count, aimed, side) + side * gap
@@ -189,6 +206,38 @@ def _sighting(body: Body, camera: wp.mat33, eye: wp.vec3) -> Sighting:
     return Sighting(body.shape, camera * body.rotation, translation, 1.0)
 
 
+@wp.func
+def _draw_first_body(state: wp.ref[wp.uint32], library: Library, theme: _Theme) -> Body:
+    """A tile's part or, now and then, clutter or an impostor in its place."""
+    shape = theme.part
+    if happens(state, _ABSENT_SHARE):
+        shape = _draw_clutter(state, library)
+    own = library.shapes[theme.part]
+    if own.impostors > 0 and happens(state, _IMPOSTOR_SHARE):
+        shape = own.first_impostor + pick(state, own.impostors)
+    first = on_floor(state, library, shape, 1.0, theme.standing)
+    if not theme.standing and happens(state, _LIFTED_SHARE):
+        first.centre = first.centre + UP * uniform(state, 0.0, 0.8)
+    return first
+
+
+@wp.func
+def _add_neighbours(
+    state: wp.ref[wp.uint32], library: Library, theme: _Theme, bodies: wp.array[Body], eye: wp.vec3
+) -> int:
+    """Put bodies around the first, and return how many there are in all."""
+    centre = bodies[0].centre
+    count = wp.int32(1)
+    for _attempt in range(pick(state, bodies.shape[0])):
+        body = _draw_body(state, library, theme)
+        body.centre = _beside(state, library, theme, bodies, count, body, centre)
+        bodies[count] = body
+        leaves_enough = _share_in_view(library, bodies, count + 1, eye) > _LEAST_VISIBLE
+        if leaves_enough and _is_clear_of(body, eye):
+            count += 1
+    return count
+
+
 @wp.kernel
 def lay_out_tiles(
     library: Library, seed: int, side: int, scenes: Scenes, tiles: wp.array[Tile]
@@ -198,34 +247,18 @@ def lay_out_tiles(
     state = wp.rand_init(seed, scene)
     theme = _draw_theme(state, library)
     bodies = scenes.bodies[scene]
-    shape = theme.part
-    if happens(state, _ABSENT_SHARE):
-        shape = _draw_clutter(state, library)
-    own = library.shapes[theme.part]
-    if own.impostors > 0 and happens(state, _IMPOSTOR_SHARE):
-        shape = own.first_impostor + pick(state, own.impostors)
-    first = on_floor(state, library, shape, 1.0, theme.standing)
-    if not theme.standing and happens(state, 0.25):
-        first.centre = first.centre + UP * uniform(state, 0.0, 0.8)
+    first = _draw_first_body(state, library, theme)
     bodies[0] = first
     eye = first.centre + theme.to_eye * theme.distance
-
-    count = wp.int32(1)
-    for _attempt in range(pick(state, bodies.shape[0])):
-        body = _draw_body(state, library, theme)
-        body.centre = _beside(state, library, theme, bodies, count, body, first.centre)
-        bodies[count] = body
-        leaves_enough = _share_in_view(library, bodies, count + 1, eye) > _LEAST_VISIBLE
-        if leaves_enough and _is_clear_of(body, eye):
-            count += 1
+    count = _add_neighbours(state, library, theme, bodies, eye)
 
     ahead = _sighting(first, theme.camera, eye)
-    box = box_of(library, shape, ahead.rotation, ahead.translation)
-    camera = look_along(wp.vec3(box[0] + box[2], box[1] + box[3], 2.0)) * theme.camera
-    focal_px = float(side) / (TILE_PADDING * wp.max(box[2] - box[0], box[3] - box[1]))
+    box = box_of(library, first.shape, ahead.rotation, ahead.translation)
+    camera = look_along(ray_to_middle(box)) * theme.camera
+    focal_px = float(side) / (TILE_PADDING * wp.max(box_size(box)))
     sighting = _sighting(first, camera, eye)
     sighting.part = theme.part
-    sighting.visible = wp.where(shape == theme.part, 1.0, 0.0)
+    sighting.visible = wp.where(first.shape == theme.part, 1.0, 0.0)
     tiles[scene] = Tile(sighting, focal_px, theme.standing)
 
     stage = draw_stage(state, library, theme.to_eye, theme.distance, focal_px)
@@ -241,9 +274,9 @@ def _anywhere(
     state: wp.ref[wp.uint32], stage: Stage, theme: _Theme, side: int, body: Body
 ) -> wp.vec3:
     """A centre for `body` at a random pixel: on the floor, if that is not far out of range."""
-    ray = pixel_ray(
-        stage, uniform(state, 0.0, 1.0) * float(side), uniform(state, 0.0, 1.0) * float(side)
-    )
+    x = uniform(state, 0.0, 1.0) * float(side)
+    y = uniform(state, 0.0, 1.0) * float(side)
+    ray = pixel_ray(stage, x, y)
     to_floor = (body.centre[2] - stage.eye[2]) / wp.min(ray[2], -0.01)
     return stage.eye + ray * wp.min(to_floor, theme.distance * uniform(state, 1.1, 1.5))
 
@@ -278,12 +311,13 @@ def lay_out_panoramas(
     stage.pixel_to_world = wp.transpose(theme.camera) * wp.inverse(pinhole(focal_px, side))
 
     count = wp.int32(0)
-    wanted = int(
-        uniform(state, 0.4, 1.0) * wp.min(float(bodies.shape[0]), 6.0 + 1.5 * width * width)
-    )
+    room = wp.min(float(bodies.shape[0]), 6.0 + 1.5 * width * width)
+    wanted = int(uniform(state, 0.4, 1.0) * room)
     for _attempt in range(wanted):
         body = _draw_body(state, library, theme)
-        if count > 0 and happens(state, wp.where(theme.heaped, 0.75, 0.35)):
+        if count > 0 and happens(
+            state, wp.where(theme.heaped, _BESIDE_SHARE_OF_HEAP, _BESIDE_SHARE)
+        ):
             other = bodies[pick(state, count)].centre
             body.centre = _beside(state, library, theme, bodies, count, body, other)
         else:

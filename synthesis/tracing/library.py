@@ -14,7 +14,13 @@ from fs6d_edge.core.parts import Mesh
 from fs6d_edge.meshes.rasteriser import corner_normals
 from fs6d_edge.synthesis.backdrops import photo_backdrops, procedural_backdrop
 from fs6d_edge.synthesis.clutter import random_solid
-from fs6d_edge.synthesis.impostors import flat_print, is_printed, reprinted
+from fs6d_edge.synthesis.impostors import (
+    COLOUR_SAMPLES,
+    flat_print,
+    is_printed,
+    reprinted,
+    surface_colours,
+)
 from fs6d_edge.synthesis.subject import Subject
 from fs6d_edge.synthesis.tracing.maths import dehomogenise
 
@@ -27,7 +33,6 @@ HULL_POINTS = 96
 RESTS = 16
 # About three texels to a pixel of a crop, which is what four rays can average.
 _TEXTURE_SIDE = 512
-_COLOUR_SAMPLES = 256
 _DRAWS = 4096
 # The impostors of each printed part.
 _BLANKS = 4
@@ -56,6 +61,8 @@ class Shape:
 
 @wp.struct
 class Corner:
+    """One corner of one face."""
+
     normal: wp.vec3
     colour: wp.vec3
     uv: wp.vec2
@@ -63,6 +70,8 @@ class Corner:
 
 @wp.struct
 class Library:
+    """Everything that kernels make scenes from."""
+
     parts: int  # the first shapes
     clutter: int  # the next ones; the rest are impostors
     draws: wp.array[int]  # each part's index, as often as it is to be drawn
@@ -103,35 +112,21 @@ class Stock:
         rng = np.random.default_rng(0)
         self.subjects = subjects
         self.device = device
-        colours = [_surface_colours(subject.mesh, rng) for subject in subjects]
-        coloured = [c for c, s in zip(colours, subjects, strict=True) if s.part.coloured]
-        decoys = list(np.concatenate(coloured or [rng.random((_COLOUR_SAMPLES, 3))]))
+        self._trees: list[wp.Mesh] = []
+        colours = [surface_colours(subject.mesh, rng) for subject in subjects]
+        decoys = _decoys(subjects, colours, rng)
         self.prints = [procedural_backdrop(rng, decoys) for _ in range(variety)]
         if backgrounds:
             self.prints += photo_backdrops(backgrounds, rng, variety)
-        meshes = [subject.mesh for subject in subjects]
-        meshes += [random_solid(rng) for _ in range(variety // 2)]
-        self._trees: list[wp.Mesh] = []
-        shapes = [self._shape(mesh) for mesh in meshes]
-        for shape, subject, samples in zip(shapes, subjects, colours, strict=False):
-            _describe_part(shape, subject, samples)
-            impostors = _impostors(subject, rng)
-            shape.first_impostor = len(shapes)
-            shape.impostors = len(impostors)
-            meshes += impostors
-            shapes += [self._impostor(mesh, shape) for mesh in impostors]
-        first_faces = np.cumsum([0, *(len(mesh.faces) for mesh in meshes)])
-        for shape, first_face in zip(shapes, first_faces, strict=False):
-            shape.first_face = int(first_face)
-
-        weights = np.cumsum([subject.weight for subject in subjects])
+        clutter = [random_solid(rng) for _ in range(variety // 2)]
+        meshes, shapes = self._meshes_and_shapes(colours, clutter, rng)
         hulls = np.stack([_hull_points(mesh) for mesh in meshes])
         face_textures, textures = _textures(meshes)
-        library = self.library = Library()
+
+        library = Library()
         library.parts = len(subjects)
-        library.clutter = variety // 2
-        evenly = (np.arange(_DRAWS) + 0.5) / _DRAWS * weights[-1]
-        library.draws = self.array(weights.searchsorted(evenly), int)
+        library.clutter = len(clutter)
+        library.draws = self.array(_draws(subjects), int)
         library.shapes = self.array(shapes, Shape)
         library.hulls = self.array(hulls, wp.vec3)
         library.rests = self.array(np.stack([_rests(hull, rng) for hull in hulls]), wp.vec3)
@@ -140,6 +135,7 @@ class Stock:
         library.textures = self.array(_with_alpha(textures), wp.vec4ub)
         library.prints = self.array(_with_alpha(self.prints), wp.vec4ub)
         library.decoys = self.array(np.array(decoys), wp.vec3)
+        self.library = library
 
     def array(self, values: object, kind: type) -> wp.array:
         """A copy of `values` on the device."""
@@ -148,6 +144,25 @@ class Stock:
     def launch(self, kernel: wp.Kernel, shape: int | tuple[int, ...], *arguments: object) -> None:
         """Run `kernel` on the device, once for each index of `shape`."""
         wp.launch(kernel, shape, arguments, device=self.device)
+
+    def _meshes_and_shapes(
+        self, colours: list[Array], clutter: list[Mesh], rng: np.random.Generator
+    ) -> tuple[list[Mesh], list[Shape]]:
+        """The parts, then the clutter, then the impostors. `colours` are samples of each part."""
+        meshes = [subject.mesh for subject in self.subjects] + clutter
+        shapes = [self._shape(mesh) for mesh in meshes]
+        for shape, subject, samples in zip(shapes, self.subjects, colours, strict=False):
+            _describe_part(shape, subject, samples)
+            impostors = _impostors(subject, rng)
+            shape.first_impostor = len(shapes)
+            shape.impostors = len(impostors)
+            meshes += impostors
+            shapes += [self._impostor(mesh, shape) for mesh in impostors]
+        face_count = 0
+        for shape, mesh in zip(shapes, meshes, strict=True):
+            shape.first_face = face_count
+            face_count += len(mesh.faces)
+        return meshes, shapes
 
     def _shape(self, mesh: Mesh) -> Shape:
         points = self.array(mesh.vertices, wp.vec3)
@@ -166,6 +181,23 @@ class Stock:
         shape.mean_colour = part.mean_colour
         shape.up = wp.vec3(0.0, 0.0, 1.0) if _is_sheet(mesh) else part.up
         return shape
+
+
+def _decoys(subjects: list[Subject], colours: list[Array], rng: np.random.Generator) -> list[Array]:
+    """The sampled colours of the parts that have their own, or any colours if none has."""
+    own = [
+        samples for subject, samples in zip(subjects, colours, strict=True) if subject.part.coloured
+    ]
+    if not own:
+        return list(rng.random((COLOUR_SAMPLES, 3)))
+    return list(np.concatenate(own))
+
+
+def _draws(subjects: list[Subject]) -> Array:
+    """Each part's index, repeated in proportion to its weight."""
+    weights = np.cumsum([subject.weight for subject in subjects])
+    evenly = (np.arange(_DRAWS) + 0.5) / _DRAWS * weights[-1]
+    return weights.searchsorted(evenly)
 
 
 def _impostors(subject: Subject, rng: np.random.Generator) -> list[Mesh]:
@@ -194,11 +226,6 @@ def _describe_part(shape: Shape, subject: Subject, colours: Array) -> None:
         shape.finish = OWN_COLOURS
 
 
-def _surface_colours(mesh: Mesh, rng: np.random.Generator) -> Array:
-    """The colours, from 0 to 1, of random points on the surface."""
-    return mesh.albedo(*mesh.random_points(rng, _COLOUR_SAMPLES)) / 255
-
-
 def _hull_points(mesh: Mesh) -> Array:
     directions = sphere_directions(HULL_POINTS).astype(np.float32)
     if _is_sheet(mesh):
@@ -210,7 +237,8 @@ def _rests(points: Array, rng: np.random.Generator) -> Array:
     """Sides of the convex hull, chosen by area. Joggling lets a flat part have a hull too."""
     hull = ConvexHull(points, qhull_options="QJ")
     areas = np.linalg.norm(area_vectors(points[hull.simplices].astype(float)), axis=1) + 1e-12
-    return -hull.equations[rng.choice(len(areas), RESTS, p=areas / areas.sum()), :3]
+    outward_normals = hull.equations[:, :3]
+    return -outward_normals[rng.choice(len(areas), RESTS, p=areas / areas.sum())]
 
 
 def _corners(mesh: Mesh) -> Array:
@@ -231,7 +259,8 @@ def _textures(meshes: list[Mesh]) -> tuple[Array, list[Array]]:
     for mesh in meshes:
         if id(mesh.textures) not in firsts:
             firsts[id(mesh.textures)] = len(textures)
-            textures += [cv2.resize(t, size, interpolation=cv2.INTER_AREA) for t in mesh.textures]
+            for texture in mesh.textures:
+                textures.append(cv2.resize(texture, size, interpolation=cv2.INTER_AREA))
         own = mesh.face_texture.astype(np.int32)
         indices.append(np.where(own < 0, -1, own + firsts[id(mesh.textures)]))
     return np.concatenate(indices), textures

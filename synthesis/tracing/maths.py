@@ -4,10 +4,13 @@ import warp as wp
 
 # A stored picture holds the square root of light, and 255 is this much of it.
 BRIGHTEST = 2.0
+# The last of a pixel's four channels: how much of the pixel shows the part.
+COVER = 3
 
 
 @wp.func
 def about_z(angle: float) -> wp.mat33:
+    """The turn by `angle` about the z axis."""
     cos = wp.cos(angle)
     sin = wp.sin(angle)
     return wp.mat33(cos, -sin, 0.0, sin, cos, 0.0, 0.0, 0.0, 1.0)
@@ -28,21 +31,37 @@ def pinhole(focal_px: float, side: int) -> wp.mat33:
 
 @wp.func
 def translation(shift: wp.vec2) -> wp.mat33:
+    """The homography that moves pixels by `shift`."""
     return wp.mat33(1.0, 0.0, shift[0], 0.0, 1.0, shift[1], 0.0, 0.0, 1.0)
 
 
 @wp.func
 def dehomogenise(point: wp.vec3) -> wp.vec2:
+    """A point behind the camera lands far away, and not on the opposite side."""
     return wp.vec2(point[0], point[1]) / wp.max(point[2], 1.0e-3)
 
 
 @wp.func
 def mapped(homography: wp.mat33, x: float, y: float) -> wp.vec2:
+    """Where `homography` takes the pixel (x, y)."""
     return dehomogenise(homography * wp.vec3(x, y, 1.0))
 
 
 @wp.func
+def box_size(box: wp.vec4) -> wp.vec2:
+    """The width and height of a box (left, top, right, bottom)."""
+    return wp.vec2(box[2] - box[0], box[3] - box[1])
+
+
+@wp.func
+def ray_to_middle(box: wp.vec4) -> wp.vec3:
+    """The middle of a box (left, top, right, bottom) that lies in the plane z = 1."""
+    return wp.vec3(0.5 * (box[0] + box[2]), 0.5 * (box[1] + box[3]), 1.0)
+
+
+@wp.func
 def colour_of(pixel: wp.vec4) -> wp.vec3:
+    """The first three channels."""
     return wp.vec3(pixel[0], pixel[1], pixel[2])
 
 
@@ -69,6 +88,7 @@ def as_bytes(first: wp.vec3, last: float) -> wp.vec4ub:
 
 @wp.func
 def is_within(at: wp.vec2, side: int) -> bool:
+    """Whether a point is on a square picture."""
     return wp.min(at) > -0.5 and wp.max(at) < float(side) - 0.5
 
 

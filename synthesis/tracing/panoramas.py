@@ -17,6 +17,8 @@ _GRID = 12
 
 @wp.struct
 class Panoramas:
+    """A store of panoramas, one to a row of each array."""
+
     pictures: wp.array3d[wp.vec4ub]
     intrinsics: wp.array[wp.mat33]
     sightings: wp.array2d[Sighting]
@@ -78,6 +80,7 @@ class PanoramaTracer:
         self._tracer = Tracer(stock, count, PANORAMA_SIDE, SLOTS)
 
     def fill(self, panoramas: Panoramas, rows: slice, seed: int) -> None:
+        """Trace new panoramas into `rows`."""
         stock = self._stock
         scenes = self._tracer.scenes
         sightings = panoramas.sightings[rows]

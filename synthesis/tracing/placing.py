@@ -7,6 +7,7 @@ from fs6d_edge.synthesis.tracing.library import HULL_POINTS, RESTS, Library
 from fs6d_edge.synthesis.tracing.rays import Body, hit_body, miss
 from fs6d_edge.synthesis.tracing.stages import UP
 
+# Of the bodies that do not stand: those that lie on a side of their hull, and not at any angle.
 _FLAT_SIDE_SHARE = 0.4
 
 
@@ -36,6 +37,7 @@ def on_floor(
 
 @wp.func
 def hull_point(library: Library, body: Body, index: int) -> wp.vec3:
+    """One of a body's outermost points, in the world."""
     return body.centre + body.rotation * library.hulls[body.shape, index] * body.scale
 
 

@@ -24,6 +24,8 @@ class Body:
 
 @wp.struct
 class Hit:
+    """Where a ray ends: on the body in `slot`, on the FLOOR, or on NOTHING."""
+
     slot: int
     distance: float
     face: int
@@ -32,6 +34,7 @@ class Hit:
 
 @wp.func
 def miss(distance: float) -> Hit:
+    """No hit yet, for a ray that looks no further than `distance`."""
     return Hit(NOTHING, distance, 0, wp.vec2())
 
 
@@ -47,6 +50,7 @@ def _passes_near(
 
 @wp.func
 def in_unit_frame(body: Body, point: wp.vec3) -> wp.vec3:
+    """A point of the world, in the frame of the body's mesh."""
     return (point - body.centre) * body.rotation / body.scale
 
 
@@ -87,6 +91,7 @@ def hit_scene(
 
 @wp.func
 def is_blocked(count: int, bodies: wp.array[Body], origin: wp.vec3, direction: wp.vec3) -> bool:
+    """Whether a ray meets any of the first `count` bodies."""
     for slot in range(count):
         if _passes_near(bodies[slot].centre, bodies[slot].radius, origin, direction, FAR):
             body = bodies[slot]
@@ -98,4 +103,5 @@ def is_blocked(count: int, bodies: wp.array[Body], origin: wp.vec3, direction: w
 
 @wp.func
 def pixel_ray(stage: Stage, x: float, y: float) -> wp.vec3:
+    """The unit direction in the world from the stage's eye through a pixel."""
     return wp.normalize(stage.pixel_to_world * wp.vec3(x, y, 1.0))

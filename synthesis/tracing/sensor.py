@@ -20,6 +20,12 @@ from fs6d_edge.synthesis.tracing.maths import BRIGHTEST, colour_of, read, square
 
 # Grey cameras are usual in industry.
 _GREY_SHARE = 0.2
+_SHAKEN_SHARE = 0.15
+_SIDEWAYS_SHARE_OF_SHAKEN = 0.6
+_LENS_BLUR_SHARE = 0.7
+_SHARPENED_SHARE = 0.5
+_COMPRESSED_SHARE = 0.5
+# JPEG's blocks, and the waves of its cosine transform.
 _BLOCK = 8
 _Block = wp.types.matrix((_BLOCK, _BLOCK), float)
 _COSINES = _Block(
@@ -34,6 +40,8 @@ _LUMA = wp.vec3(0.3, 0.59, 0.11)
 
 @wp.struct
 class Settings:
+    """One picture's camera."""
+
     side: int  # of the sensor, in pixels
     blur: wp.vec2  # sigmas across and down
     blurs_light: bool  # lenses blur light and processors blur values, which moves edges otherwise
@@ -78,10 +86,11 @@ def draw_settings(
     softness = uniform(state, 0.0, 1.0)
     sigma = (0.15 + 0.9 * softness * softness * softness) * flaws
     settings.blur = wp.vec2(sigma)
-    if happens(state, 0.15):
+    if happens(state, _SHAKEN_SHARE):
         streak = uniform(state, 0.4, 1.4) * flaws
-        settings.blur += wp.where(happens(state, 0.6), wp.vec2(streak, 0.0), wp.vec2(0.0, streak))
-    settings.blurs_light = happens(state, 0.7)
+        is_sideways = happens(state, _SIDEWAYS_SHARE_OF_SHAKEN)
+        settings.blur += wp.where(is_sideways, wp.vec2(streak, 0.0), wp.vec2(0.0, streak))
+    settings.blurs_light = happens(state, _LENS_BLUR_SHARE)
 
     aim = uniform(state, 0.28, 0.52)
     automatic = wp.pow(aim / wp.max(brightness, 0.1), uniform(state, 0.0, 0.8))
@@ -100,10 +109,10 @@ def draw_settings(
     settings.tone = wp.exp(0.04 + 0.25 * gaussian(state))
     settings.contrast = uniform(state, -0.2, 0.6)
     settings.black = uniform(state, -0.02, 0.05)
-    if happens(state, 0.5 * strength):
+    if happens(state, _SHARPENED_SHARE * strength):
         settings.sharpening = uniform(state, 0.2, 1.5)
     settings.colour_bleed = wp.min(2.0 * uniform(state, 0.0, 1.0) * flaws, 1.0)
-    if happens(state, 0.5 * flaws):
+    if happens(state, _COMPRESSED_SHARE * flaws):
         settings.jpeg_step = uniform(state, 0.1, 0.8) / 255.0
     settings.frame_edge = wp.vec3(0.0, 0.0, -1.0)
     settings.seed = pick(state, 1 << 30)
@@ -118,6 +127,7 @@ def as_exposed(settings: Settings, value: wp.vec3) -> wp.vec3:
 
 @wp.func
 def is_in_frame(settings: Settings, x: float, y: float) -> bool:
+    """Whether a pixel is on the inner side of the frame's edge."""
     return wp.dot(settings.frame_edge, wp.vec3(x, y, 1.0)) < 0.0
 
 
@@ -222,6 +232,7 @@ def _compress(cameras: wp.array[Settings], image: wp.array3d[wp.vec3]) -> None:
     waves = _COSINES * block * wp.transpose(_COSINES)
     for row in range(_BLOCK):
         for column in range(_BLOCK):
+            # As in JPEG's tables, finer waves are rounded more coarsely.
             step = settings.jpeg_step * float(10 + 7 * (row + column))
             waves[row, column] = wp.rint(waves[row, column] / step) * step
     change = wp.transpose(_COSINES) * waves * _COSINES - block

@@ -48,10 +48,14 @@ _BOUNCE_REACH = 2.5
 # Neighbours on one body whose distances differ by more than this lie across a fold.
 _FOLD = 0.04
 _CREASE_COSINE = 0.7
+# A probe whose normal is further than this from a pixel's says nothing of that pixel's light.
+_ALIKE_COSINE = 0.6
 
 
 @wp.struct
 class Surface:
+    """The point at which a ray ends."""
+
     slot: int
     point: wp.vec3
     normal: wp.vec3  # on the side that is seen
@@ -68,6 +72,8 @@ class Sight:
 
 @wp.struct
 class Probe:
+    """The light that reaches a surface, measured at one pixel in four."""
+
     slot: int
     normal: wp.vec3
     sunlit: float
@@ -116,6 +122,12 @@ def _surface(
 
 
 @wp.func
+def _just_off(surface: Surface, ray: wp.vec3) -> wp.vec3:
+    """Where the next ray starts, after `ray` has met `surface`."""
+    return surface.point + surface.normal * _LIFT - ray * _LIFT
+
+
+@wp.func
 def _incoming(
     library: Library, scenes: Scenes, scene: int, origin: wp.vec3, ray: wp.vec3, sky: wp.vec3
 ) -> wp.vec3:
@@ -141,6 +153,7 @@ def _spread_direction(row: int, column: int) -> wp.vec3:
 
 @wp.kernel
 def look(scenes: Scenes, sights: wp.array3d[Sight]) -> None:
+    """Send one ray through the middle of each pixel."""
     scene, y, x = wp.tid()
     stage = scenes.stages[scene]
     sights[scene, y, x] = _look(scenes, scene, stage, pixel_ray(stage, float(x), float(y)))
@@ -150,6 +163,7 @@ def look(scenes: Scenes, sights: wp.array3d[Sight]) -> None:
 def probe(
     library: Library, scenes: Scenes, sights: wp.array3d[Sight], probes: wp.array3d[Probe]
 ) -> None:
+    """Send one shadow ray and one bounce ray from each probe."""
     scene, row, column = wp.tid()
     hit = sights[scene, 2 * row, 2 * column].nearest
     found = Probe()
@@ -158,7 +172,7 @@ def probe(
         stage = scenes.stages[scene]
         ray = pixel_ray(stage, float(2 * column), float(2 * row))
         surface = _surface(library, scenes, scene, hit, stage.eye, ray)
-        origin = surface.point + surface.normal * _LIFT - ray * _LIFT
+        origin = _just_off(surface, ray)
         spread = _spread_direction(row, column)
         to_sun = wp.normalize(stage.sun + spread * stage.sun_size)
         if not is_blocked(stage.bodies, scenes.bodies[scene], origin, to_sun):
@@ -181,7 +195,7 @@ def _gather(probes: wp.array2d[Probe], y: int, x: int, stage: Stage, surface: Su
     for row in range(top, top + _BLOCK):
         for column in range(left, left + _BLOCK):
             near = probes[row, column]
-            alike = wp.max(wp.dot(near.normal, surface.normal) - 0.6, 0.0)
+            alike = wp.max(wp.dot(near.normal, surface.normal) - _ALIKE_COSINE, 0.0)
             weight = wp.where(near.slot == surface.slot, alike, 0.0)
             total += weight
             sunlit += near.sunlit * weight
@@ -202,7 +216,7 @@ def _reflection(
     room = read_print(library, stage.wall_print, mirrored * (4.0 / (roughness + 0.03)))
     room = wp.lerp(wp.vec3(room[1]), room, 0.3) * 1.7 + wp.vec3(0.15)
     sky = wp.cw_mul(sky_light(stage, mirrored) + stage.sun_light * 0.4, room)
-    origin = surface.point + surface.normal * _LIFT - ray * _LIFT
+    origin = _just_off(surface, ray)
     return _incoming(library, scenes, scene, origin, mirrored, sky)
 
 
@@ -262,6 +276,20 @@ def _differ(library: Library, bodies: wp.array[Body], one: Sight, other: Sight) 
     return library.face_textures[face] >= 0 or (one.nearest.slot == 0 and (folded or creased))
 
 
+@wp.func
+def _is_at_edge(
+    library: Library, bodies: wp.array[Body], sights: wp.array2d[Sight], y: int, x: int
+) -> bool:
+    last = sights.shape[0] - 1
+    own = sights[y, x]
+    return (
+        _differ(library, bodies, own, sights[y, wp.max(x - 1, 0)])
+        or _differ(library, bodies, own, sights[y, wp.min(x + 1, last)])
+        or _differ(library, bodies, own, sights[wp.max(y - 1, 0), x])
+        or _differ(library, bodies, own, sights[wp.min(y + 1, last), x])
+    )
+
+
 @wp.kernel
 def shade(
     library: Library,
@@ -278,14 +306,9 @@ def shade(
     scene, y, x = wp.tid()
     stage = scenes.stages[scene]
     bodies = scenes.bodies[scene]
-    last = sights.shape[1] - 1
     own = sights[scene, y, x]
-    at_edge = (
-        _differ(library, bodies, own, sights[scene, y, wp.max(x - 1, 0)])
-        or _differ(library, bodies, own, sights[scene, y, wp.min(x + 1, last)])
-        or _differ(library, bodies, own, sights[scene, wp.max(y - 1, 0), x])
-        or _differ(library, bodies, own, sights[scene, wp.min(y + 1, last), x])
-    )
+    at_edge = _is_at_edge(library, bodies, sights[scene], y, x)
+    # Four rays leave from a square that is turned, so that no two share a row or a column.
     rays = wp.where(at_edge, 4, 1)
     offset = wp.where(at_edge, wp.vec2(0.125, 0.375), wp.vec2())
     light = wp.vec3()

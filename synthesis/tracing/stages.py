@@ -21,10 +21,13 @@ from fs6d_edge.synthesis.tracing.maths import about_z, colour_of, look_along, re
 UP = wp.vec3(0.0, 0.0, 1.0)
 # Without a floor, a part is seen against distant things, as in a gripper.
 _FLOORLESS_SHARE = 0.1
+_PALE_FLOOR_SHARE = 0.4
 
 
 @wp.struct
 class Stage:
+    """All of one scene but its bodies, of which it has the count."""
+
     bodies: int
     eye: wp.vec3
     pixel_to_world: wp.mat33
@@ -65,7 +68,7 @@ def draw_stage(
     texels = log_uniform(state, 0.3, 1.4) * focal_px / distance
     stage.floor_map = about_z(uniform(state, 0.0, wp.tau)) * texels
     stage.floor_colour = any_colour(state)
-    if happens(state, 0.4):
+    if happens(state, _PALE_FLOOR_SHARE):
         stage.floor_colour = wp.vec3(uniform(state, 0.6, 1.0))
     stage.floor_printed = wp.clamp(uniform(state, -0.3, 3.5), 0.0, 1.0)
     if not happens(state, _FLOORLESS_SHARE):
@@ -86,16 +89,19 @@ def read_print(library: Library, index: int, at: wp.vec3) -> wp.vec3:
 
 @wp.func
 def floor_albedo(library: Library, stage: Stage, point: wp.vec3) -> wp.vec3:
+    """The share of light that a point of the floor reflects."""
     printed = read_print(library, stage.floor_print, stage.floor_map * point)
     return squared(wp.lerp(stage.floor_colour, printed, stage.floor_printed))
 
 
 @wp.func
 def wall_light(library: Library, stage: Stage, direction: wp.vec3) -> wp.vec3:
+    """What a ray from the camera sees if it meets nothing."""
     printed = read_print(library, stage.wall_print, stage.wall_map * direction)
     return squared(printed) * stage.wall_light
 
 
 @wp.func
 def sky_light(stage: Stage, direction: wp.vec3) -> wp.vec3:
+    """The light that falls from a direction in which nothing is in the way."""
     return stage.sky_light * (1.0 + wp.dot(direction, stage.sky_slope))

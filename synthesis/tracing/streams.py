@@ -29,7 +29,8 @@ _MOST_PANORAMAS = 5400
 class Source(Protocol):
     """Something that makes stored pictures: tiles or panoramas."""
 
-    def fill(self, store: Any, rows: slice, seed: int) -> None: ...
+    def fill(self, store: Any, rows: slice, seed: int) -> None:
+        """Put new pictures in `rows` of `store`."""
 
 
 @dataclass(frozen=True)
@@ -62,17 +63,17 @@ class _Supply:
 
     def next_rows(self, tracer: Source, store: Any) -> Array:
         """Bring the store up to date, and choose a batch from it."""
-        real = int(self._rng.binomial(self._batch, self._real.share)) if self._real else 0
-        for rows in self._renders.stale(self._batch - real):
+        real_count = int(self._rng.binomial(self._batch, self._real.share)) if self._real else 0
+        for rows in self._renders.stale(self._batch - real_count):
             tracer.fill(store, rows, self.seed())
-        chosen = self._renders.draw(self._batch - real)
+        chosen = self._renders.draw(self._batch - real_count)
         if not self._real:
             return chosen
         first = self.first_photograph
-        for rows in self._photographs.stale(real):
+        for rows in self._photographs.stale(real_count):
             moved = slice(first + rows.start, first + rows.stop)
             self._real.source.fill(store, moved, self.seed())
-        return np.concatenate([chosen, first + self._photographs.draw(real)])
+        return np.concatenate([chosen, first + self._photographs.draw(real_count)])
 
     def any_renders(self) -> Array:
         return self._renders.draw(self._batch)

@@ -13,6 +13,8 @@ _SLOTS = 8
 
 @wp.struct
 class Tiles:
+    """A store of tiles, one to a row of each array."""
+
     records: wp.array[Tile]
     pictures: wp.array3d[wp.vec4ub]  # the last channel is where the part is visible
     labels: wp.array3d[wp.vec4ub]
@@ -42,6 +44,7 @@ class TileTracer:
         self._tracer = Tracer(stock, count, TILE_SIDE, _SLOTS)
 
     def fill(self, tiles: Tiles, rows: slice, seed: int) -> None:
+        """Trace and label new tiles in `rows`."""
         records = tiles.records[rows]
         inputs = [self._stock.library, seed, TILE_SIDE, self._tracer.scenes, records]
         self._stock.launch(lay_out_tiles, len(records), *inputs)

@@ -6,6 +6,7 @@ from fs6d_edge.synthesis.tracing.chance import happens, log_uniform, pick, unifo
 from fs6d_edge.synthesis.tracing.library import Library, Stock, box_of
 from fs6d_edge.synthesis.tracing.maths import (
     about_z,
+    box_size,
     colour_of,
     is_within,
     mapped,
@@ -34,6 +35,10 @@ _Row = wp.types.vector(6, float)
 _ROLL_RAD = 0.25
 # Of a box. Asked to find less, a detector sees parts in whatever touches the edge of a frame.
 _LEAST_INSIDE = 0.4
+# Of the windows of parts that mostly stand: those that are turned by quarters all the same.
+_TURNED_SHARE = 0.05
+# A photograph has a camera's flaws already, and gets this share of a render's.
+_PHOTOGRAPH_FLAWS = 0.7
 
 
 @wp.func
@@ -52,10 +57,37 @@ def _draw_placing(state: wp.ref[wp.uint32], may_turn: bool) -> wp.mat33:
 
 
 @wp.func
+def _area(box: wp.vec4) -> float:
+    size = box_size(box)
+    return size[0] * size[1]
+
+
+@wp.func
 def _share_within(box: wp.vec4, side: int) -> float:
     clipped = wp.min(wp.max(box, wp.vec4(0.0)), wp.vec4(float(side)))
-    inside = (clipped[2] - clipped[0]) * (clipped[3] - clipped[1])
-    return inside / wp.max((box[2] - box[0]) * (box[3] - box[1]), 1.0)
+    return _area(clipped) / wp.max(_area(box), 1.0)
+
+
+@wp.func
+def _list_boxes(
+    library: Library, panoramas: Panoramas, row: int, placing: wp.mat33, boxes: wp.array[_Row]
+) -> None:
+    """Fill a window's table with the parts that it shows, and then with padding."""
+    for slot in range(SLOTS):
+        boxes[slot] = _Row(0.0, 0.0, 0.0, 1.0, 1.0, 0.0)
+    count = wp.int32(0)
+    for slot in range(SLOTS):
+        sighting = panoramas.sightings[row, slot]
+        if sighting.visible > 0.0:
+            linear = panoramas.intrinsics[row] * sighting.rotation
+            offset = panoramas.intrinsics[row] * sighting.translation
+            stored = box_of(library, sighting.part, linear, offset)
+            box = box_of(library, sighting.part, placing * linear, placing * offset)
+            inside = wp.min(_share_within(stored, PANORAMA_SIDE), _share_within(box, WINDOW_SIDE))
+            if inside > _LEAST_INSIDE:
+                visible = sighting.visible * inside
+                boxes[count] = _Row(float(sighting.part), box[0], box[1], box[2], box[3], visible)
+                count += 1
 
 
 @wp.kernel
@@ -75,32 +107,16 @@ def _frame(
     row = rows[index]
     is_photograph = row >= first_photograph
     mostly_stands = is_photograph or wp.length(library.shapes[0].up) > 0.0
-    placing = _draw_placing(state, not mostly_stands or happens(state, 0.05))
+    placing = _draw_placing(state, not mostly_stands or happens(state, _TURNED_SHARE))
     to_panorama[index] = wp.inverse(placing)
-    strength = wp.where(is_photograph, 0.7, 1.0)
+    strength = wp.where(is_photograph, _PHOTOGRAPH_FLAWS, 1.0)
     brightness = mean_value(panoramas.pictures, row)
     resolution = log_uniform(state, 1.0, 2.0)
     cameras[index] = draw_settings(state, WINDOW_SIDE, resolution, brightness, strength)
 
     for part in range(library.parts):
         labelled[index, part] = panoramas.labelled[row, part]
-    for slot in range(SLOTS):
-        boxes[index, slot] = _Row(0.0, 0.0, 0.0, 1.0, 1.0, 0.0)
-    count = wp.int32(0)
-    for slot in range(SLOTS):
-        sighting = panoramas.sightings[row, slot]
-        if sighting.visible > 0.0:
-            linear = panoramas.intrinsics[row] * sighting.rotation
-            offset = panoramas.intrinsics[row] * sighting.translation
-            stored = box_of(library, sighting.part, linear, offset)
-            box = box_of(library, sighting.part, placing * linear, placing * offset)
-            inside = wp.min(_share_within(stored, PANORAMA_SIDE), _share_within(box, WINDOW_SIDE))
-            if inside > _LEAST_INSIDE:
-                visible = sighting.visible * inside
-                boxes[index, count] = _Row(
-                    float(sighting.part), box[0], box[1], box[2], box[3], visible
-                )
-                count += 1
+    _list_boxes(library, panoramas, row, placing, boxes[index])
 
 
 @wp.kernel
