@@ -18,8 +18,10 @@ MODEL_FOLDERS = ("models_eval", "models", "models_cad")
 
 def models_folder(dataset: Path) -> Path:
     """The points to score with. T-LESS has no folder called models."""
-    folders = [dataset / name for name in MODEL_FOLDERS]
-    return next((folder for folder in folders if folder.is_dir()), folders[1])
+    for name in MODEL_FOLDERS:
+        if (dataset / name).is_dir():
+            return dataset / name
+    return dataset / "models"
 
 
 def read_models_info(folder: Path) -> dict[int, dict[str, Any]]:
@@ -28,18 +30,12 @@ def read_models_info(folder: Path) -> dict[int, dict[str, Any]]:
     with reading(path):
         info = {int(key): entry for key, entry in read_json(path).items()}
         for bop_id, entry in info.items():
-            diameter = entry.get("diameter", 1)
-            if type(diameter) not in (int, float) or not 0 < diameter < math.inf:
-                raise ValueError(
-                    f"object {bop_id}'s diameter is {diameter!r}, not a positive number"
-                )
-            if not isinstance(entry.get("name", ""), str):
-                raise ValueError(f"object {bop_id}'s name is not text")
-            np.asarray_chkfinite(Symmetry.from_bop(entry).as_table(steps=2))
+            _check_entry(bop_id, entry)
     return info
 
 
 def model_path(folder: Path, bop_id: int) -> Path:
+    """Where a models folder keeps an object's mesh."""
     return folder / f"obj_{bop_id:06d}.ply"
 
 
@@ -56,3 +52,13 @@ def load_model(path: Path, units: str | None) -> tuple[Part, Mesh]:
         )
     part, mesh = load_part(path, "mm")
     return replace(part, bop_id=bop_id, symmetry=Symmetry.from_bop(info[bop_id])), mesh
+
+
+def _check_entry(bop_id: int, entry: dict[str, Any]) -> None:
+    diameter = entry.get("diameter", 1)
+    if type(diameter) not in (int, float) or not 0 < diameter < math.inf:
+        raise ValueError(f"object {bop_id}'s diameter is {diameter!r}, not a positive number")
+    if not isinstance(entry.get("name", ""), str):
+        raise ValueError(f"object {bop_id}'s name is not text")
+    # Making a table raises if the symmetries are malformed.
+    np.asarray_chkfinite(Symmetry.from_bop(entry).as_table(steps=2))

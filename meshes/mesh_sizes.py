@@ -1,6 +1,7 @@
 """How many triangles a mesh file holds, found without loading it, which takes gigabytes."""
 
 import json
+import os
 import re
 from collections import Counter
 from pathlib import Path
@@ -9,6 +10,7 @@ from typing import Any, BinaryIO
 _STL_HEADER_BYTES = 80
 _STL_TRIANGLE_BYTES = 50
 _GLB_HEADER_BYTES = 12
+# The modes of a glTF primitive.
 _GLTF_TRIANGLES = 4
 _GLTF_STRIP_AND_FAN = (5, 6)
 _BLOCK_BYTES = 1 << 20
@@ -30,15 +32,16 @@ def _stl(file: BinaryIO) -> int:
     file.seek(_STL_HEADER_BYTES)
     stated = int.from_bytes(file.read(4), "little")
     start = file.tell()
-    if file.seek(0, 2) == start + stated * _STL_TRIANGLE_BYTES:
+    if file.seek(0, os.SEEK_END) == start + stated * _STL_TRIANGLE_BYTES:
         return stated
     file.seek(0)
     return _occurrences(file, b"endfacet")
 
 
 def _ply(file: BinaryIO) -> int:
-    header = file.read(_BLOCK_BYTES).partition(b"end_header")[0]
-    return sum(map(int, re.findall(rb"^element\s+face\s+(\d+)", header, re.MULTILINE)))
+    header, _, _ = file.read(_BLOCK_BYTES).partition(b"end_header")
+    counts = re.findall(rb"^element\s+face\s+(\d+)", header, re.MULTILINE)
+    return sum(int(count) for count in counts)
 
 
 def _obj(file: BinaryIO) -> int:
@@ -74,7 +77,7 @@ def _in_scene(gltf: dict[str, Any]) -> int:
 
 def _occurrences(file: BinaryIO, word: bytes) -> int:
     total = 0
-    tail = b""
+    tail = b""  # of the block before, in which the word may have begun
     while block := file.read(_BLOCK_BYTES):
         text = tail + block.lower()
         total += text.count(word)
