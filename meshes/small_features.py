@@ -11,8 +11,8 @@ import numpy as np
 import trimesh
 
 from fs6d_edge.core.arrays import Array
-from fs6d_edge.core.geometry import transform
 from fs6d_edge.core.parts import Mesh
+from fs6d_edge.core.rigid import Rigid
 from fs6d_edge.core.symmetry import Symmetry
 from fs6d_edge.meshes.surface import Surface
 
@@ -27,6 +27,7 @@ _DOME_FACTOR = 4.0
 _FACET_MARGIN = 1.3
 # In radians. No pattern of holes or teeth survives both.
 _SPIN_TURNS = (2.4, 1.13)
+# For each move, so many of the points that seem furthest off are measured exactly.
 _SUSPECTS = 30
 
 
@@ -51,7 +52,7 @@ def breaking_feature(mesh: Mesh, surface: Surface, symmetry: Symmetry) -> Featur
     triangles = mesh.vertices[mesh.faces].astype(float)
     features = []
     for move in moves:
-        images = transform(surface.align(surface, move), surface.points)
+        images = surface.align(surface, move).apply(surface.points)
         rough_gaps = surface.plane_gaps(images)
         for index in np.argsort(-rough_gaps)[:_SUSPECTS]:
             if rough_gaps[index] > allowed:
@@ -61,7 +62,7 @@ def breaking_feature(mesh: Mesh, surface: Surface, symmetry: Symmetry) -> Featur
     return max(real, key=lambda feature: feature.gap, default=None)
 
 
-def _generators(symmetry: Symmetry) -> list[Array]:
+def _generators(symmetry: Symmetry) -> list[Rigid]:
     """A few moves whose products are the whole symmetry.
 
     The search lists its own generators straight after the identity, and a flip last.
@@ -71,7 +72,7 @@ def _generators(symmetry: Symmetry) -> list[Array]:
         moves = [moves[0], moves[1], moves[-1]]
     if symmetry.spin:
         moves += [symmetry.spin.turn(angle) for angle in _SPIN_TURNS]
-    return moves
+    return [Rigid.from_matrix(move) for move in moves]
 
 
 def _facet_error(mesh: Mesh) -> float:
@@ -84,6 +85,7 @@ def _facet_error(mesh: Mesh) -> float:
     # Faces may be wound either way.
     bends = np.minimum(joined.face_adjacency_angles, math.pi - joined.face_adjacency_angles)
     on_curve = (bends < _MOST_BEND) & (widths.max(1) < _MOST_WIDTH_RATIO * narrower)
+    # An arc rises this far above a chord, given the angle between one chord and the next.
     sagittas = narrower * bends / 8
     is_bent = (bends > _LEAST_BEND) & (bends < _MOST_BEND)
     bent_edges = np.bincount(joined.face_adjacency[is_bent].ravel(), minlength=len(joined.faces))
