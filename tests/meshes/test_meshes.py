@@ -1,3 +1,6 @@
+"""Meshes to parts: their sizes, names, colours and counts of triangles."""
+
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -7,19 +10,21 @@ from PIL import Image
 
 from fs6d_edge import Fs6dError
 from fs6d_edge.core.bundle import Bundle
+from fs6d_edge.core.parts import Mesh
 from fs6d_edge.meshes import mesh_sizes, paper_solid
-from fs6d_edge.meshes.loading import load_part
+from fs6d_edge.meshes.loading import join_meshes, load_part
 from fs6d_edge.synthesis.templates import render_templates
 
 
 @pytest.mark.parametrize("suffix", ["ply", "obj", "stl", "glb"])
 def test_size_and_origin_are_the_files(tmp_path, suffix):
-    trimesh.creation.box((10, 20, 20)).apply_translation((500, 0, -70)).export(
-        tmp_path / f"p.{suffix}"
-    )
-    part, mesh = load_part(tmp_path / f"p.{suffix}", "mm")
-    assert part.diameter_m == pytest.approx(0.03) and np.allclose(part.centre_m, [0.5, 0, -0.07])
-    assert np.allclose(mesh.vertices.max(0), [1 / 6, 1 / 3, 1 / 3]) and not part.coloured
+    path = tmp_path / f"p.{suffix}"
+    trimesh.creation.box((10, 20, 20)).apply_translation((500, 0, -70)).export(path)
+    part, mesh = load_part(path, "mm")
+    assert part.diameter_m == pytest.approx(0.03)
+    assert np.allclose(part.centre_m, [0.5, 0, -0.07])
+    assert np.allclose(mesh.vertices.max(0), [1 / 6, 1 / 3, 1 / 3])
+    assert not part.coloured
 
 
 @pytest.mark.parametrize(
@@ -35,8 +40,11 @@ def test_size_and_origin_are_the_files(tmp_path, suffix):
 )
 def test_real_meshes_load_with_their_size_and_colours(data, name, units, extent_m, coloured):
     part, mesh = load_part(data / "meshes" / name, units)
-    assert part.extent_m == pytest.approx(extent_m, rel=2e-3) and part.coloured == coloured
-    assert (np.ptp(next(render_templates(mesh, 8))[0], axis=-1).max() > 30) == coloured
+    assert part.extent_m == pytest.approx(extent_m, rel=2e-3)
+    assert part.coloured == coloured
+    images, _ = next(render_templates(mesh, 8))
+    looks_coloured = np.ptp(images, axis=-1).max() > 30
+    assert looks_coloured == coloured
 
 
 def test_units_are_never_guessed(tmp_path):
@@ -47,25 +55,73 @@ def test_units_are_never_guessed(tmp_path):
         load_part(tmp_path / "p.stl", "m")
 
 
-def test_a_missing_texture_is_an_error(tmp_path):
-    visual = trimesh.visual.TextureVisuals(
-        np.random.default_rng(0).random((8, 2)), image=Image.new("RGB", (8, 8), "red")
-    )
+def write_printed_box(path, image):
+    visual = trimesh.visual.TextureVisuals(np.random.default_rng(0).random((8, 2)), image=image)
     box = trimesh.creation.box()
-    trimesh.Trimesh(box.vertices, box.faces, visual=visual).export(tmp_path / "p.obj")
-    assert load_part(tmp_path / "p.obj", "m")[1].textures[0, 0, 0].tolist() == [255, 0, 0]
+    trimesh.Trimesh(box.vertices, box.faces, visual=visual).export(path)
+
+
+def test_a_texture_of_one_colour_counts_as_none(tmp_path):
+    write_printed_box(tmp_path / "p.obj", Image.new("RGB", (8, 8), "red"))
+    part, mesh = load_part(tmp_path / "p.obj", "m")
+    assert not part.coloured
+    assert len(mesh.textures) == 0
+
+
+def test_a_missing_texture_is_an_error(tmp_path):
+    image = Image.new("RGB", (8, 8), "red")
+    image.paste("blue", (4, 0, 8, 8))
+    write_printed_box(tmp_path / "p.obj", image)
+    _, mesh = load_part(tmp_path / "p.obj", "m")
+    assert mesh.textures[0, 0, 0].tolist() == [255, 0, 0]
     (texture,) = tmp_path.glob("*.png")
     texture.unlink()
     with pytest.raises(Fs6dError, match=texture.name):
         load_part(tmp_path / "p.obj", "m")
 
 
+def triangle(height, *colours):
+    """One triangle, with a flat texture for each colour. It wears the last of them."""
+    corners = np.array([[0, 0, height], [1, 0, height], [0, 1, height]])
+    mesh = Mesh.plain(corners, np.array([[0, 1, 2]]))
+    if not colours:
+        return mesh
+    textures = np.stack([np.full((4, 4, 3), colour, np.uint8) for colour in colours])
+    return replace(mesh, textures=textures, face_texture=np.array([len(colours) - 1], np.int16))
+
+
+def test_joined_pieces_keep_their_own_triangles_and_textures():
+    red = [255, 0, 0]
+    green = [0, 255, 0]
+    blue = [0, 0, 255]
+    white = [255, 255, 255]
+    pieces = [triangle(0), triangle(1, blue, red), triangle(2), triangle(3, green)]
+    joined = join_meshes(pieces)
+    assert joined.vertices[joined.faces].tolist() == [piece.vertices.tolist() for piece in pieces]
+    middles = np.full((4, 3), 1 / 3)
+    assert np.allclose(joined.albedo(np.arange(4), middles), [white, red, white, green])
+    assert joined.faces.dtype == np.int32
+    assert joined.face_texture.dtype == np.int16
+
+
+def test_joined_plain_pieces_have_no_texture():
+    joined = join_meshes([triangle(0), triangle(1)])
+    assert len(joined.textures) == 0
+    assert joined.face_texture.tolist() == [-1, -1]
+
+
+def distances_between_corners(faces):
+    return np.linalg.norm(faces[:, None] - faces[:, :, None], axis=-1)
+
+
 def test_the_demo_sheet_folds_into_the_demo_bundles_mesh(demo):
-    flat, solid = np.array(paper_solid.unfold()), paper_solid.mesh()
+    flat = np.array(paper_solid.unfold())
+    solid = paper_solid.mesh()
     folded = solid.vertices.reshape(6, 4, 3) * 1000
-    lengths = [np.linalg.norm(f[:, None] - f[:, :, None], axis=-1) for f in (flat, folded)]
-    assert np.allclose(*lengths) and solid.volume > 0
-    assert (flat.min((0, 1)) > 15).all() and (paper_solid.PAGE - flat.max((0, 1)) > 15).all()
+    assert np.allclose(distances_between_corners(flat), distances_between_corners(folded))
+    assert solid.volume > 0
+    assert (flat.min((0, 1)) > 15).all()
+    assert (paper_solid.PAGE - flat.max((0, 1)) > 15).all()
     assert np.allclose(demo.parts[0].extent_m, solid.extents)
 
 
@@ -73,10 +129,10 @@ def test_the_demo_sheet_folds_into_the_demo_bundles_mesh(demo):
     ("stem", "name"),
     [("M8\u00a0nut", "M8 nut"), ("a\u200bb\tc", "a_b c"), ("Öse 歯車", "Öse 歯車")],
 )
-def test_any_file_name_gives_a_bundle_that_loads(tmp_path, stem, name):
+def test_any_file_name_gives_a_bundle_that_loads(tmp_path, demo, stem, name):
     trimesh.creation.box((10, 20, 30)).export(tmp_path / f"{stem}.stl")
     part, _ = load_part(tmp_path / f"{stem}.stl", "mm")
-    Bundle([part], {"detector_focal_px": None}).save(tmp_path / "b.fs6d")
+    replace(demo, parts=[part]).save(tmp_path / "b.fs6d")
     assert part.name == Bundle.load(tmp_path / "b.fs6d").parts[0].name == name
 
 
