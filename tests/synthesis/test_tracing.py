@@ -22,6 +22,7 @@ from fs6d_edge.synthesis.tracing import (
     windows,
 )
 from fs6d_edge.synthesis.tracing.library import Stock
+from fs6d_edge.synthesis.tracing.maths import COVER
 from fs6d_edge.synthesis.tracing.ring import Ring
 from fs6d_edge.synthesis.tracing.streams import crop_batches
 from fs6d_edge.synthesis.tracing.tiles import TILE_SIDE, TileTracer, empty_tiles, label_tiles
@@ -31,6 +32,10 @@ from fs6d_edge.training.preparing.colours import with_colour
 
 def as_numpy(batch):
     return {name: array.numpy() for name, array in batch.items()}
+
+
+def outline_distances(labels):
+    return (labels[..., outlines.DISTANCE] / 255 - 0.5) * 2 * outlines.REACH_PX
 
 
 @pytest.fixture(scope="module")
@@ -62,13 +67,12 @@ def test_each_draw_advances_the_random_state():
 def test_a_crops_points_project_onto_their_own_pixels_and_fill_its_outline(batch):
     """A pinhole's focal length is not among the labels, so it is fitted."""
     checked = 0
-    for R, code, xyz, outline in zip(
-        *(batch[n] for n in ("R", "translation", "xyz", "outline")), strict=False
-    ):
+    labels = zip(batch["R"], batch["translation"], batch["xyz"], batch["outline"], strict=True)
+    for rotation, code, xyz, outline in labels:
         inside = outline > 2
         if inside.sum() < 200:
             continue
-        turned = xyz[inside] @ R.T
+        turned = xyz[inside] @ rotation.T
         scale = np.exp(code[2]) * TYPICAL_DEPTH
         focals = np.geomspace(1.5, 40, 400)[:, None, None]
         projected = (turned[:, :2] + code[:2] * scale) / (turned[:, 2:] / focals + scale)
@@ -84,13 +88,14 @@ def test_a_tiles_silhouette_is_the_rasterisers(stock):
     TileTracer(stock, 12).fill(tiles, slice(0, 12), seed=3)
     rasteriser = Rasteriser(stock.subjects[0].mesh)
     for record, labels in zip(tiles.records.numpy(), tiles.labels.numpy(), strict=True):
-        part, R, t, visible = record["sighting"]
+        part, rotation, translation, visible = record["sighting"]
         if visible:
             K = CropCamera(np.eye(3), record["focal_px"] * 2 / TILE_SIDE).as_matrix(TILE_SIDE)
-            theirs = rasteriser.gbuffer(Rigid.from_parts(R, t), K, TILE_SIDE)[..., ALPHA] / 255
-            distance = (labels[..., 3] / 255 - 0.5) * 2 * outlines.REACH_PX
-            ours = np.clip(distance + 0.5, 0, 1)
-            assert part == 0 and ours.sum() == pytest.approx(theirs.sum(), rel=0.005)
+            pose = Rigid.from_parts(rotation, translation)
+            theirs = rasteriser.gbuffer(pose, K, TILE_SIDE)[..., ALPHA] / 255
+            ours = np.clip(outline_distances(labels) + 0.5, 0, 1)
+            assert part == 0
+            assert ours.sum() == pytest.approx(theirs.sum(), rel=0.005)
             assert np.abs(ours - theirs).sum() < 0.015 * theirs.sum()
 
 
@@ -99,10 +104,10 @@ def test_the_outline_label_is_the_distance_to_a_circle(stock, rng):
     radius = rng.uniform(20, 50)
     truth = radius - np.linalg.norm(np.indices((TILE_SIDE,) * 2).T - centre, axis=-1)
     geometry = np.zeros((1, TILE_SIDE, TILE_SIDE, 4), np.float32)
-    geometry[..., 3] = np.clip(truth + 0.5, 0, 1)
+    geometry[..., COVER] = np.clip(truth + 0.5, 0, 1)
     labels = empty_tiles(1, "cpu").labels
     label_tiles(stock, stock.array(geometry, wp.vec4), labels)
-    found = (labels.numpy()[0, ..., 3] / 255 - 0.5) * 2 * outlines.REACH_PX
+    found = outline_distances(labels.numpy()[0])
     assert np.abs(found - truth)[np.abs(truth) < 6].mean() < 0.1
     assert abs((found - truth)[np.abs(truth) < 1].mean()) < 0.03
 
@@ -133,8 +138,10 @@ def test_bodies_rest_on_the_floor_or_touch_without_entering_each_other(stock):
             if first["shape"] == 0:  # the demo object is convex
                 local = (points - first["centre"]) @ first["rotation"]
                 gaps.append(((local[:, None] - corners[:, 0]) * normals).sum(-1).max(1).min())
-    assert min(lowest) > -1e-3 and 0.5 < np.mean(np.abs(lowest) < 1e-3) < 0.95
-    assert np.mean(np.less(gaps, -0.01)) < 0.01 and np.mean(np.abs(gaps) < 0.02) > 0.03
+    assert min(lowest) > -1e-3
+    assert 0.5 < np.mean(np.abs(lowest) < 1e-3) < 0.95
+    assert np.mean(np.less(gaps, -0.01)) < 0.01
+    assert np.mean(np.abs(gaps) < 0.02) > 0.03
 
 
 def test_a_body_casts_a_shadow_on_the_floor(stock):
@@ -153,13 +160,16 @@ def test_a_body_casts_a_shadow_on_the_floor(stock):
     tracer.scenes.bodies.numpy()[0, 0]["centre"] = 0, 0, 0.9
     pictures = wp.zeros((1, 64, 64), wp.vec4ub, "cpu")
     tracer.trace(pictures)
-    row = pictures.numpy()[0, 32, :, 1]
-    assert row[46] < 0.6 * row[17]
+    green_across_middle = pictures.numpy()[0, 32, :, 1]
+    sunny_side = green_across_middle[17]
+    far_side = green_across_middle[46]
+    assert far_side < 0.6 * sunny_side
 
 
 def test_a_part_with_an_up_axis_mostly_stands(stock):
     standing = Stock([replace(stock.subjects[0], up=(0, 0, 1))], 4, "cpu")
-    ups = laid_out(standing, 200)[1]["sighting"]["rotation"][..., 2]
+    _, records = laid_out(standing, 200)
+    ups = records["sighting"]["rotation"][..., 2]
     assert 0.75 < ((ups[:, 1] < 0) & (ups[:, 2] < 0.15)).mean() < 0.97
 
 
@@ -169,8 +179,8 @@ def test_a_stated_finish_is_the_one_that_is_drawn(stock, colour, metal_share):
     scenes, records = laid_out(painted, 100)
     finishes = scenes.finishes.numpy()[records["sighting"]["visible"] > 0, 0]
     assert finishes["is_metal"].mean() == metal_share
-    crops = as_numpy(next(crop_batches(painted, 16, 0)))
-    red, _, blue = crops["image"][:, ::2, ::2][crops["visible"] > 0.9].mean(0)
+    batch = as_numpy(next(crop_batches(painted, 16, 0)))
+    red, _, blue = batch["image"][:, ::2, ::2][batch["visible"] > 0.9].mean(0)
     assert (blue > 1.5 * red) == (colour != "metal")
 
 
@@ -183,13 +193,15 @@ def test_a_panoramas_sightings_say_where_and_how_much_of_each_part_shows(stock):
     for owner, K, sightings in zip(
         owners, store.intrinsics.numpy(), store.sightings.numpy(), strict=False
     ):
-        for slot, (_, R, t, visible) in enumerate(sightings):
+        for slot, (_, rotation, translation, visible) in enumerate(sightings):
             if visible > 0:
-                pixels = dehomogenise((stock.subjects[0].mesh.vertices @ R.T + t) @ K.T)
+                points = stock.subjects[0].mesh.vertices @ rotation.T + translation
+                pixels = dehomogenise(points @ K.T)
                 if pixels.min() > 0 and pixels.max() < panoramas.PANORAMA_SIDE - 1:
                     area = cv2.contourArea(cv2.convexHull(pixels))
                     errors.append(abs((owner == slot).sum() / area - visible))
-    assert len(errors) > 5 and max(errors) < 0.1
+    assert len(errors) > 5
+    assert max(errors) < 0.1
 
 
 def test_a_ring_makes_one_picture_for_so_many_uses():
@@ -199,14 +211,15 @@ def test_a_ring_makes_one_picture_for_so_many_uses():
         for rows in ring.stale(8):
             filled[rows] += 1
         assert filled[ring.draw(8)].all()
-    assert filled.sum() == pytest.approx(400, abs=32) and np.ptp(filled) <= 1
+    assert filled.sum() == pytest.approx(400, abs=32)
+    assert np.ptp(filled) <= 1
 
 
 @pytest.mark.parametrize("module", [layout, shading, outlines, sensor, crops, panoramas, windows])
-def test_the_kernels_compile_for_a_gpu(module, tmp_path):
-    """For an Orin's architecture. Nothing is run."""
-    wp.compile_aot_module(module, arch=87, module_dir=tmp_path, use_ptx=True)
-    assert any(".entry" in path.read_text() for path in tmp_path.glob("*.ptx"))
+def test_the_kernels_compile_for_a_gpu(module):
+    """For an Orin's architecture. Nothing is run, and Warp's cache answers for unchanged source."""
+    (ptx,) = wp.compile_aot_module(module, arch=87, use_ptx=True)
+    assert ".entry" in ptx.read_text()
 
 
 def test_only_a_printed_part_has_impostors_and_they_are_labelled_absent(stock):
