@@ -2,20 +2,18 @@
 
 import json
 
-import cv2
 import numpy as np
 
 from fs6d_edge.core.graphs import GRAPHS
 from tests.helpers import INTRINSICS
 from tests.rendering.clip import true_pose
+from tests.runtime.frames import write_frames
 
 FRAMES = 4
 
 
 def test_it_runs(cli_here, tmp_path, released_bundle, clip):
-    (tmp_path / "frames").mkdir()
-    for number, rgb in enumerate(clip[:FRAMES]):
-        cv2.imwrite(str(tmp_path / f"frames/{number}.png"), cv2.cvtColor(rgb, cv2.COLOR_RGB2BGR))
+    write_frames(tmp_path / "frames", clip[:FRAMES])
     source = ("--input", "frames", "--intrinsics", INTRINSICS)
     cli_here("run", "--bundle", released_bundle, *source, "--output", "poses.jsonl")
     lines = (tmp_path / "poses.jsonl").read_text().splitlines()

@@ -16,10 +16,19 @@ import onnxruntime
 Status = enum.IntEnum(
     "Status", {"cudaSuccess": 0, "cudaErrorMemoryAllocation": 2, "cudaErrorInsufficientDriver": 35}
 )
-OK, TO_DEVICE, TO_HOST, STREAM = Status.cudaSuccess, 1, 2, 77
+OK = Status.cudaSuccess
+TO_DEVICE = 1
+TO_HOST = 2
+STREAM = 77
+TOTAL_BYTES = 1 << 30
 USER_MANAGED = 2
 EAGER = 1
-DTYPES = {"uint8": "u1", "int32": "i4", "float16": "f2", "float": "f4"}
+DTYPES = {
+    "tensor(uint8)": np.uint8,
+    "tensor(int32)": np.int32,
+    "tensor(float16)": np.float16,
+    "tensor(float)": np.float32,
+}
 
 
 class CudaRuntime:
@@ -30,9 +39,14 @@ class CudaRuntime:
     cudaStreamCaptureMode = SimpleNamespace(cudaStreamCaptureModeThreadLocal=1)
 
     def __init__(self):
-        self.capturing, self.graphs, self.handles = False, {}, itertools.count(1)
-        self.device, self.pinned, self.queue, self.calls = {}, {}, [], []
-        self.free_bytes = 1 << 30
+        self.capturing = False
+        self.graphs = {}  # each recording's work, by handle
+        self.handles = itertools.count(1)
+        self.device = {}  # blocks of memory, by address
+        self.pinned = {}
+        self.queue = []  # the stream's work that has not yet run
+        self.calls = []  # a word for each call, in order
+        self.free_bytes = TOTAL_BYTES
         self.name = b"Test Double"
         self.capability = {"major": 8, "minor": 6}
         self.built = []  # the graphs whose engines were built
@@ -72,12 +86,17 @@ class CudaRuntime:
         return (OK,)
 
     def cudaMemcpyAsync(self, target, source, size, kind, stream):
-        into, out_of = (
-            (self.device, self.pinned) if kind == TO_DEVICE else (self.pinned, self.device)
-        )
-        assert stream == STREAM and size <= min(len(into[target]), len(out_of[source]))
-        self.calls.append("upload" if kind == TO_DEVICE else "download")
-        self.queue.append(partial(np.copyto, into[target][:size], out_of[source][:size]))
+        if kind == TO_DEVICE:
+            self.calls.append("upload")
+            into = self.device[target]
+            out_of = self.pinned[source]
+        else:
+            self.calls.append("download")
+            into = self.pinned[target]
+            out_of = self.device[source]
+        assert stream == STREAM
+        assert size <= min(len(into), len(out_of))
+        self.queue.append(partial(np.copyto, into[:size], out_of[:size]))
         return (OK,)
 
     def cudaStreamSynchronize(self, stream):
@@ -92,12 +111,15 @@ class CudaRuntime:
         return (OK,)
 
     def cudaStreamEndCapture(self, stream):
-        self.graphs[handle := next(self.handles)] = self.queue
-        self.capturing, self.queue = False, []
+        handle = next(self.handles)
+        self.graphs[handle] = self.queue
+        self.capturing = False
+        self.queue = []
         return OK, handle
 
     def cudaGraphInstantiate(self, graph, flags):
-        self.graphs[handle := next(self.handles)] = self.graphs[graph]
+        handle = next(self.handles)
+        self.graphs[handle] = self.graphs[graph]
         return OK, handle
 
     def cudaGraphLaunch(self, graph, stream):
@@ -115,7 +137,7 @@ class CudaRuntime:
         return (OK,)
 
     def cudaMemGetInfo(self):
-        return OK, self.free_bytes, 1 << 30
+        return OK, self.free_bytes, TOTAL_BYTES
 
     def cudaStreamCreate(self):
         return OK, STREAM
@@ -133,19 +155,22 @@ class CudaRuntime:
         return OK, SimpleNamespace(name=self.name + b"\0\0", **self.capability)
 
 
-class Runtime:
+def open_plan(plan):
     """A plan is the ONNX model itself."""
+    from fs6d_edge.export.precision import widened
 
+    if b"QuantizeLinear" in plan:  # as export.precision.on_cpu does, and for its reason
+        plan = widened(plan)
+    return onnxruntime.InferenceSession(plan)
+
+
+class Runtime:
     def __init__(self, cuda):
         self._cuda = cuda
 
     def deserialize_cuda_engine(self, plan):
-        from fs6d_edge.export.precision import widened
-
         try:
-            if b"QuantizeLinear" in plan:  # as export.precision.on_cpu does, and for its reason
-                plan = widened(plan)
-            return Engine(self._cuda, onnxruntime.InferenceSession(plan))
+            return Engine(self._cuda, open_plan(plan))
         except Exception:
             return None
 
@@ -154,7 +179,8 @@ class Engine:
     device_memory_size_v2 = 1 << 20
 
     def __init__(self, cuda, session):
-        self._cuda, self._session = cuda, session
+        self._cuda = cuda
+        self._session = session
         self._tensors = session.get_inputs() + session.get_outputs()
         self.num_io_tensors = len(self._tensors)
 
@@ -162,7 +188,7 @@ class Engine:
         return self._tensors[index].name
 
     def get_tensor_dtype(self, name):
-        return next(DTYPES[t.type[7:-1]] for t in self._tensors if t.name == name)
+        return next(DTYPES[tensor.type] for tensor in self._tensors if tensor.name == name)
 
     def create_runtime_config(self):
         return RuntimeConfig()
@@ -228,31 +254,32 @@ class Context:
         return True
 
     def execute_async_v3(self, stream):
-        engine, cuda, shapes = self._engine, self._engine._cuda, dict(self._shapes)
-        assert stream == STREAM and len(self._addresses) == engine.num_io_tensors
-        if self._cache and repr(shapes) not in self._cache._kernels:
+        cuda = self._engine._cuda
+        assert stream == STREAM
+        assert len(self._addresses) == self._engine.num_io_tensors
+        if self._cache and repr(self._shapes) not in self._cache._kernels:
             assert not cuda.capturing
-            self._cache._kernels.append(repr(shapes))
-            cuda.compiled.append(shapes)
-
-        def execute():
-            feeds = {
-                n: cuda.array(self._addresses[n], s, engine.get_tensor_dtype(n))
-                for n, s in shapes.items()
-            }
-            outputs = zip(
-                engine._session.get_outputs(), engine._session.run(None, feeds), strict=True
-            )
-            for tensor, value in outputs:
-                cuda.array(self._addresses[tensor.name], value.shape, value.dtype)[...] = value
-
+            self._cache._kernels.append(repr(self._shapes))
+            cuda.compiled.append(self._shapes)
         cuda.calls.append("launch")
-        cuda.queue.append(execute)
+        cuda.queue.append(self._execute)
         return True
+
+    def _execute(self):
+        cuda = self._engine._cuda
+        session = self._engine._session
+        feeds = {
+            name: cuda.array(self._addresses[name], shape, self._engine.get_tensor_dtype(name))
+            for name, shape in self._shapes.items()
+        }
+        for tensor, value in zip(session.get_outputs(), session.run(None, feeds), strict=True):
+            cuda.array(self._addresses[tensor.name], value.shape, value.dtype)[...] = value
 
 
 class TensorRt:
-    __name__, __version__, nptype = "tensorrt", "10.3.0", np.dtype
+    __name__ = "tensorrt"
+    __version__ = "10.3.0"
+    nptype = np.dtype
 
     ExecutionContextAllocationStrategy = SimpleNamespace(USER_MANAGED=USER_MANAGED)
 
@@ -278,7 +305,7 @@ def install(monkeypatch, library=TensorRt):
     """Put a GPU and `library` on this machine, and give the GPU."""
     cuda = CudaRuntime()
 
-    def build(trt, name, model, objects, target):
+    def build(trt, name, model, bounds, target):
         cuda.built.append(name)
         return model
 

@@ -18,7 +18,8 @@ def test_a_spot_in_the_crop_turns_back_to_its_place_in_the_frame(rng):
     glow = 255 * np.exp(-((x - spot[0]) ** 2 + (y - spot[1]) ** 2) / (size / 25) ** 2)
     aimed = aim_at_box(camera, np.concatenate([centre - size / 2, centre + size / 2]))
 
-    crop = take_crop(View(np.dstack([glow.round().astype(np.uint8)] * 3), camera), aimed)[..., 0]
+    rgb = cv2.cvtColor(glow.round().astype(np.uint8), cv2.COLOR_GRAY2RGB)
+    crop = take_crop(View(rgb, camera), aimed)[..., 0]
 
     row, column = (np.indices(crop.shape) * crop).sum((1, 2)) / crop.sum()
     ray = np.linalg.solve(aimed.as_matrix(), [column, row, 1])
@@ -30,7 +31,8 @@ def test_shrinking_does_not_alias():
     stripes[:, ::2] = 255
     camera = Camera.from_field_of_view(50, 2000, 2000)
     crop = take_crop(View(stripes, camera), aim_at_box(camera, np.array([500, 500, 1500, 1500.0])))
-    assert crop.mean() == pytest.approx(128, abs=2) and crop.std() < 15
+    assert crop.mean() == pytest.approx(128, abs=2)
+    assert crop.std() < 15
 
 
 def test_a_box_outside_the_frame_gives_black():

@@ -2,7 +2,8 @@
 
 import gc
 import sys
-from functools import partial
+import zlib
+from functools import cache, partial
 
 import numpy as np
 import onnxruntime
@@ -13,6 +14,34 @@ from fs6d_edge.backends import find_gpu, open_backend
 from fs6d_edge.export import engines
 from fs6d_edge.runtime.pipeline import LOCATING
 from tests.runtime import gpu_double
+
+CUDA_NAMES = {name for name in vars(gpu_double.CudaRuntime) if name.startswith("cuda")}
+
+
+class RememberingSession:
+    """A session that computes the outputs for the same feeds only once."""
+
+    def __init__(self, session):
+        self.get_inputs = session.get_inputs
+        self.get_outputs = session.get_outputs
+        self._session = session
+        self._outputs = {}
+
+    def run(self, wanted, feeds):
+        key = tuple((array.shape, zlib.crc32(array)) for array in feeds.values())
+        if key not in self._outputs:
+            self._outputs[key] = self._session.run(wanted, feeds)
+        return self._outputs[key]
+
+
+@pytest.fixture(scope="module", autouse=True)
+def shared_sessions():
+    """Nearly every test loads the same engines, and checks them on the same inputs."""
+    open_plan = gpu_double.open_plan
+    with pytest.MonkeyPatch.context() as patch:
+        opened_once = cache(lambda plan: RememberingSession(open_plan(plan)))
+        patch.setattr(gpu_double, "open_plan", opened_once)
+        yield
 
 
 @pytest.fixture
@@ -30,9 +59,15 @@ def cpu_as_cuda_provider(cuda, monkeypatch):
     gpu_double.install_cuda_provider(monkeypatch, cuda)
 
 
-def crops(demo, count):
-    reference = demo.reference.tensors()
-    return {name: reference[name][np.arange(count) % 2] for name in ("crops", "object_index")}
+def repeated(array, count):
+    return array[np.arange(count) % len(array)]
+
+
+def scores_of(backend, bundle, count):
+    """For a batch of so many of the reference's crops."""
+    reference = bundle.reference.tensors()
+    feeds = {name: repeated(reference[name], count) for name in ("crops", "object_index")}
+    return backend.run(LOCATING.graphs, feeds, ["scores"])["scores"]
 
 
 @pytest.mark.parametrize(
@@ -41,13 +76,11 @@ def crops(demo, count):
 )
 def test_poses_equal_the_cpus(cpu_as_cuda_provider, estimator, camera, clip, backend, precision):
     on_double = PoseEstimator(DEMO_BUNDLE, camera, backend=backend, precision=precision)
+    tolerance = 0.02 if precision == "int8" else 3e-3
     for rgb in clip[::30]:
-        (found,), (expected,) = on_double.estimate(rgb), estimator.estimate(rgb)
-        assert np.allclose(
-            found.T_camera_object,
-            expected.T_camera_object,
-            atol=0.02 if precision == "int8" else 3e-3,
-        )
+        (found,) = on_double.estimate(rgb)
+        (expected,) = estimator.estimate(rgb)
+        assert np.allclose(found.T_camera_object, expected.T_camera_object, atol=tolerance)
 
 
 def test_auto_takes_tensorrt_in_fp16(cuda, demo):
@@ -58,7 +91,7 @@ def test_auto_takes_tensorrt_in_fp16(cuda, demo):
 def test_the_pose_graphs_chain_with_no_copy_or_allocation_and_one_wait(cuda, demo):
     backend = open_backend(demo, "tensorrt")
     cuda.calls.clear()
-    backend.run(LOCATING[0], crops(demo, 3), ["scores"])
+    scores_of(backend, demo, 3)
     assert cuda.calls == ["upload"] * 2 + ["launch"] * 4 + ["download", "wait"]
 
 
@@ -66,14 +99,16 @@ def test_a_warm_frame_is_one_recorded_launch_for_each_call(cuda, camera, clip):
     tracker = PoseEstimator(DEMO_BUNDLE, camera, backend="tensorrt")
     tracker.track(clip[0])
     cuda.calls.clear()
-    assert len(tracker.track(clip[0])) == 1 and cuda.calls == ["replay", "wait"]
+    assert len(tracker.track(clip[0])) == 1
+    assert cuda.calls == ["replay", "wait"]
 
 
 def test_a_recording_that_fails_leaves_plain_launches(cuda, demo, monkeypatch, caplog):
     failure = (gpu_double.Status.cudaErrorMemoryAllocation, 0)
     monkeypatch.setattr(cuda, "cudaGraphInstantiate", lambda *_: failure)
     assert open_backend(demo, "tensorrt").name == "tensorrt"
-    assert "replay" not in cuda.calls and caplog.text.count("without CUDA graphs") == 1
+    assert "replay" not in cuda.calls
+    assert caplog.text.count("without CUDA graphs") == 1
 
 
 def test_a_recording_that_ignores_its_input_is_caught(cuda, demo, monkeypatch):
@@ -89,11 +124,11 @@ def test_int8_is_refused_on_onnx_runtimes_cuda(cpu_as_cuda_provider, demo):
 
 def test_results_outlive_later_runs_of_other_sizes(cuda, demo):
     backend = open_backend(demo, "tensorrt", "fp32")
-    scores = [backend.run(LOCATING[0], crops(demo, n), ["scores"])["scores"] for n in (8, 1, 3)]
-    assert [len(s) for s in scores] == [8, 1, 3]
-    assert np.allclose(scores[0][6:], demo.reference.scores, atol=0.01)
+    results = [scores_of(backend, demo, count) for count in (8, 1, 3)]
+    assert [len(scores) for scores in results] == [8, 1, 3]
+    assert np.allclose(results[0], repeated(demo.reference.scores, 8), atol=0.01)
     with pytest.raises(Fs6dError, match="larger than its GPU buffer"):
-        backend.run(LOCATING[0], crops(demo, 9), ["scores"])
+        scores_of(backend, demo, 9)
 
 
 def test_memory_is_freed_after_use_and_after_running_out(cuda, demo):
@@ -102,7 +137,9 @@ def test_memory_is_freed_after_use_and_after_running_out(cuda, demo):
     with pytest.raises(Fs6dError, match="cudaErrorMemoryAllocation, code 2"):
         open_backend(demo, "tensorrt")
     gc.collect()
-    assert not cuda.device and not cuda.pinned and not cuda.graphs
+    assert not cuda.device
+    assert not cuda.pinned
+    assert not cuda.graphs
 
 
 def test_engines_are_cached_by_graph_version_and_gpu(cuda, demo):
@@ -111,11 +148,14 @@ def test_engines_are_cached_by_graph_version_and_gpu(cuda, demo):
         open_backend(demo, "tensorrt", precision)
         return len(cuda.built)
 
-    assert (builds(), builds(), builds("fp32")) == (5, 0, 5)
+    assert builds() == 5
+    assert builds() == 0
+    assert builds("fp32") == 5
     cuda.name = b"Another GPU"
     assert builds() == 5
     sys.modules["tensorrt"].__version__ = "11.1.0"
-    assert (builds(), builds()) == (5, 0)
+    assert builds() == 5
+    assert builds() == 0
 
 
 def test_an_engine_that_is_whole_but_will_not_load_is_rebuilt(cuda, demo, monkeypatch):
@@ -142,7 +182,8 @@ def test_rtx_compiles_its_kernels_once_unless_their_cache_is_damaged(rtx, demo):
 def test_rtx_is_not_recorded_when_it_says_that_it_cannot_be(rtx, demo, monkeypatch):
     monkeypatch.setattr(gpu_double.Context, "is_stream_capturable", lambda *_: False)
     backend = open_backend(demo, "tensorrt")
-    assert not rtx.graphs and "cannot record" in backend.why_not_recording
+    assert not rtx.graphs
+    assert "cannot record" in backend.why_not_recording
 
 
 def test_what_an_rtx_card_cannot_have_is_an_error_and_not_its_default(rtx, demo):
@@ -191,7 +232,8 @@ def test_a_failure_is_an_error_when_asked_for_and_passed_over_by_auto(
     monkeypatch.setattr(owner, method, lambda *arguments: result)
     with pytest.raises(Fs6dError, match=cause):
         open_backend(demo, "tensorrt")
-    assert open_backend(demo).name != "tensorrt" and cause in caplog.text
+    assert open_backend(demo).name != "tensorrt"
+    assert cause in caplog.text
 
 
 def test_onnx_runtimes_quiet_fallback_to_the_cpu_is_an_error(
@@ -214,10 +256,8 @@ def test_the_doubles_have_only_what_the_real_libraries_have():
         (gpu_double.RuntimeCache, trt.IRuntimeCache),
     ]
     for double, real in pairs:
-        assert {name for name in vars(double) if name[0] != "_"} <= set(dir(real))
-    assert all(
-        hasattr(runtime, name) for name in vars(gpu_double.CudaRuntime) if name.startswith("cuda")
-    )
+        assert {name for name in vars(double) if not name.startswith("_")} <= set(dir(real))
+    assert set(dir(runtime)) >= CUDA_NAMES
 
 
 def test_the_real_cuda_bindings_accept_the_arguments_of_every_call(demo, monkeypatch):
@@ -226,16 +266,15 @@ def test_the_real_cuda_bindings_accept_the_arguments_of_every_call(demo, monkeyp
     if find_gpu():
         pytest.skip("the double's addresses must not reach a real driver")
     cuda = gpu_double.install(monkeypatch)
-    names = {
-        name for name, value in vars(type(cuda)).items() if name[:4] == "cuda" and callable(value)
-    }
+    names = {name for name in CUDA_NAMES if callable(getattr(cuda, name))}
     called = set()
 
     def call_both(name, double, *arguments):
         called.add(name)
         status, *values = getattr(real, name)(*arguments)
         result = double(*arguments)
-        assert isinstance(status, real.cudaError_t) and len(values) >= len(result) - 1
+        assert isinstance(status, real.cudaError_t)
+        assert len(values) >= len(result) - 1
         return result
 
     for name in names:
