@@ -1,3 +1,5 @@
+"""The graphs that a CPU runs: quantised, cut to share their encoder, and cached."""
+
 from collections import Counter
 
 import numpy as np
@@ -10,31 +12,33 @@ from fs6d_edge import DEMO_BUNDLE, Fs6dError, PoseEstimator
 from fs6d_edge.backends import open_backend
 from fs6d_edge.core.files import user_folder
 from fs6d_edge.core.notes import Int8Check
+from fs6d_edge.export.graph_cache import cached_for_cpu
 from fs6d_edge.export.parity import check_parity
-from fs6d_edge.export.precision import graphs_at, on_cpu
+from fs6d_edge.export.precision import graphs_at
+from fs6d_edge.runtime.backends.onnx_cpu import OnnxCpuBackend
+
+QUANTISED_CONVOLUTIONS = {"original": 17, "small": 21}  # of the translation graph, by size
 
 
-def test_the_cpus_form_fuses_into_integer_convolutions(demo, tmp_path):
+def test_the_cpus_form_fuses_into_integer_convolutions(trained, tmp_path):
     options = onnxruntime.SessionOptions()
-    options.optimized_model_filepath, options.log_severity_level = str(tmp_path / "fused.onnx"), 4
-    onnxruntime.InferenceSession(
-        graphs_at(demo, "int8", "cpu", shared=True)["translation"], options
-    )
-    kinds = Counter(node.op_type for node in onnx.load(tmp_path / "fused.onnx").graph.node)
-    assert kinds["QLinearConv"] == 17 and kinds["DequantizeLinear"] <= 6
+    options.optimized_model_filepath = str(tmp_path / "fused.onnx")
+    options.log_severity_level = 4
+    graph = graphs_at(trained, "int8", "cpu", shared=True)["translation"]
+    onnxruntime.InferenceSession(graph, options)
+    operators = Counter(node.op_type for node in onnx.load(tmp_path / "fused.onnx").graph.node)
+    assert operators["QLinearConv"] == QUANTISED_CONVOLUTIONS[trained.notes.size]
+    assert operators["DequantizeLinear"] <= 6
 
 
 def test_poses_hardly_move(estimator, camera, clip):
     quantised = PoseEstimator(DEMO_BUNDLE, camera, backend="cpu", precision="int8")
-    shifts = [
-        np.linalg.norm(
-            np.subtract(
-                *(e.estimate(rgb)[0].T_camera_object[:3, 3] for e in (estimator, quantised))
-            )
-        )
-        for rgb in clip[::6]
-    ]
-    assert 0 < np.median(shifts) < 0.01 * estimator.parts[0].diameter_m
+    shifts_m = []
+    for rgb in clip[::6]:
+        found = quantised.estimate(rgb)[0].T_camera_object
+        expected = estimator.estimate(rgb)[0].T_camera_object
+        shifts_m.append(np.linalg.norm(found[:3, 3] - expected[:3, 3]))
+    assert 0 < np.median(shifts_m) < 0.01 * estimator.parts[0].diameter_m
 
 
 def test_a_bundle_that_failed_its_check_refuses_int8_with_the_numbers(demo):
@@ -45,24 +49,33 @@ def test_a_bundle_that_failed_its_check_refuses_int8_with_the_numbers(demo):
 
 def test_a_shared_encoder_is_kept_once_and_a_changed_one_twice(demo):
     model = onnx.load_model_from_string(demo.graph("translation"))
-    weight = next(t for t in model.graph.initializer if t.name.endswith("middle.0.conv1.weight"))
+    weight = next(
+        one for one in model.graph.initializer if one.name.endswith("middle.0.conv1.weight")
+    )
     weight.CopyFrom(numpy_helper.from_array(-numpy_helper.to_array(weight), weight.name))
     tuned = demo.with_graphs({"translation": model.SerializeToString()})
-    sizes = [len(graphs_at(b, "fp32", shared=True)["retrieval"]) for b in (demo, tuned)]
-    assert sizes[0] < 3e6 < 12e6 < sizes[1] < len(graphs_at(tuned, "fp32")["retrieval"])
+
+    all_shared = graphs_at(demo, "fp32", shared=True)
+    stem_shared = graphs_at(tuned, "fp32", shared=True)
+    none_shared = graphs_at(tuned, "fp32")
+    assert len(all_shared["retrieval"]) < 3e6
+    assert 12e6 < len(stem_shared["retrieval"]) < len(none_shared["retrieval"])
+
     reference = demo.reference.tensors()
     feeds = {name: reference[name] for name in ("crops", "object_index")}
-    found = on_cpu(tuned, "fp32").run(["retrieval"], feeds, ["viewpoint"])
+    backend = OnnxCpuBackend(stem_shared, "fp32", tuned.codebook.tensors())
+    found = backend.run(["retrieval"], feeds, ["viewpoint"])
     assert np.allclose(found["viewpoint"], reference["viewpoint"], atol=1e-4)
 
 
 def test_the_graph_cache_mends_itself_and_is_optional(demo, tmp_path, monkeypatch):
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "own"))
-    open_backend(demo, "cpu")
+    cached_for_cpu(demo, "fp32")
     path = next(user_folder("cache").glob("graphs/*-translation-*"))
     whole = path.read_bytes()
     path.write_bytes(whole[:9000] + bytes(90000) + whole[99000:])
     check_parity(open_backend(demo, "cpu"), demo.reference.tensors())
     assert path.read_bytes() == whole
-    monkeypatch.setenv("XDG_CACHE_HOME", str(path))
-    assert max(check_parity(open_backend(demo, "cpu"), demo.reference.tensors()).values()) < 1
+
+    monkeypatch.setenv("XDG_CACHE_HOME", str(path))  # a file, so no folder can be made in it
+    check_parity(open_backend(demo, "cpu"), demo.reference.tensors())

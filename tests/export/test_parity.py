@@ -1,22 +1,22 @@
-"""Parity passes sound graphs with room to spare, and fails each planted fault in each precision."""
+"""Parity passes sound graphs with room to spare, and fails each planted fault in each precision.
+
+How plain a fault is depends on the weights, so these use the released bundle, which never changes.
+"""
 
 from functools import cache
-from pathlib import Path
 
 import numpy as np
 import onnx
 import pytest
 
-from fs6d_edge import DEMO_BUNDLE, Fs6dError
-from fs6d_edge.core.bundle import Bundle
+from fs6d_edge import Fs6dError
 from fs6d_edge.core.graphs import GRAPHS
 from fs6d_edge.export import parity
 from fs6d_edge.export.parity import check_graph, check_parity, warm_up
-from fs6d_edge.export.precision import on_cpu
+from fs6d_edge.export.precision import graphs_at, on_cpu
+from fs6d_edge.runtime.backends.onnx_cpu import OnnxCpuBackend
 
-FORMAT_1 = Path(__file__).parents[1] / "fixtures/format-1.fs6d"
 FORMS = [("fp32", "cpu"), ("fp16", "cpu"), ("int8", "cpu"), ("int8", "tensorrt")]
-in_each_form = pytest.mark.parametrize("form", FORMS, ids="-".join)
 
 
 def scaled(channels, index):
@@ -75,18 +75,26 @@ class Spoilt:
 
 
 @pytest.fixture(scope="module")
-def opened():
-    @cache
-    def start(path, form):
-        bundle = Bundle.load(path)
-        return Spoilt(on_cpu(bundle, *form)), bundle.reference.tensors()
+def reference(released):
+    return released.reference.tensors()
 
-    def sound(path, form):
-        backend, reference = start(path, form)
-        backend.change = None
-        return backend, reference
 
-    return sound
+@pytest.fixture(scope="module")
+def opened(released):
+    return cache(lambda form: Spoilt(on_cpu(released, *form)))
+
+
+@pytest.fixture(params=FORMS, ids="-".join)
+def form(request):
+    return request.param
+
+
+@pytest.fixture
+def backend(opened, form):
+    """A sound backend, until its `change` is set."""
+    spoilt = opened(form)
+    spoilt.change = None
+    return spoilt
 
 
 def is_caught(backend, reference, tensor, change):
@@ -99,56 +107,33 @@ def is_caught(backend, reference, tensor, change):
     return False
 
 
-def missed(backend, reference, fault, channels):
-    """The channels in which `fault` passes the check."""
-    passed = []
-    for tensor, (axis, indices) in channels.items():
-        strengths = np.abs(np.moveaxis(reference[tensor], axis, 0))
-        strongest = strengths.reshape(len(strengths), -1).mean(1).argmax()
-        for index in indices or [strongest]:
-
-            def change(array, axis=axis, index=index):
-                fault(np.moveaxis(array, axis, 0), index)
-
-            if not is_caught(backend, reference, tensor, change):
-                passed.append((tensor, index))
-    return passed
+def strongest_channel(array, axis):
+    channels = np.abs(np.moveaxis(array, axis, 0))
+    return channels.reshape(len(channels), -1).mean(1).argmax()
 
 
-@in_each_form
-@pytest.mark.parametrize("path", [DEMO_BUNDLE, FORMAT_1], ids=lambda path: path.stem)
-def test_sound_graphs_pass_with_room_to_spare(opened, monkeypatch, path, form):
-    backend, reference = opened(path, form)
+def in_channel(fault, axis, index):
+    return lambda array: fault(np.moveaxis(array, axis, 0), index)
+
+
+def test_sound_graphs_pass_with_room_to_spare(backend, reference, monkeypatch):
     shares = check_parity(backend, reference)
     assert 0 < max(shares.values()) < (0.5 if backend.precision == "int8" else 0.2)
     monkeypatch.setattr(parity, "BATCH_SIZES", (1,))
     warm_up(backend, reference)
 
 
-@in_each_form
 @pytest.mark.parametrize("fault", FAULTS)
-def test_a_fault_in_any_channel_is_caught(opened, form, fault):
-    assert missed(*opened(DEMO_BUNDLE, form), fault, CHANNELS) == []
+def test_a_fault_in_any_channel_is_caught(backend, reference, fault):
+    missed = []
+    for tensor, (axis, indices) in CHANNELS.items():
+        for index in indices or [strongest_channel(reference[tensor], axis)]:
+            if not is_caught(backend, reference, tensor, in_channel(fault, axis, index)):
+                missed.append((tensor, index))
+    assert missed == []
 
 
-@in_each_form
-@pytest.mark.parametrize("fault", [scaled, zeroed, swapped])
-def test_faults_are_caught_in_a_bundle_of_the_first_format(opened, form, fault):
-    """Its networks are untrained, so only some channels are strong, and unlike the next."""
-    channels = {
-        "detections": (1, [2, 3, 4, 5]),
-        "query_map": (1, [1, 6]),
-        "cos_sin": (2, range(2)),
-        "maps": (1, [3, 4, 5, 6]),
-    }
-    backend, reference = opened(FORMAT_1, form)
-    assert missed(backend, reference, fault, channels) == []
-    assert is_caught(backend, reference, "scores", lambda scores: scores.fill(0))
-
-
-@in_each_form
-def test_wrong_indices_and_a_single_nan_are_caught(opened, form):
-    backend, reference = opened(DEMO_BUNDLE, form)
+def test_wrong_indices_blank_scores_and_a_single_nan_are_caught(backend, reference):
     views = reference["similarity"].shape[1]
     changes = [
         ("detections", lambda rows: np.add(rows[:, 1], 1, out=rows[:, 1])),
@@ -156,28 +141,31 @@ def test_wrong_indices_and_a_single_nan_are_caught(opened, form):
         ("candidates", lambda indices: np.copyto(indices, (indices + 1) % views)),
         ("candidates", lambda indices: np.copyto(indices, indices + views)),
         ("candidates", lambda indices: np.copyto(indices, indices[:, :1])),
+        ("scores", lambda scores: scores.fill(0)),
         *((tensor, lambda array: array.put(-1, np.nan)) for tensor in CHANNELS),
     ]
-    assert [
-        name for name, change in changes if not is_caught(backend, reference, name, change)
-    ] == []
+    missed = [name for name, change in changes if not is_caught(backend, reference, name, change)]
+    assert missed == []
 
 
-@in_each_form
-def test_sampling_the_nearest_pixel_is_caught(demo, form):
-    model = onnx.load_model_from_string(demo.graph("verification"))
+def test_sampling_the_nearest_pixel_is_caught(released, reference, form):
+    precision, _ = form
+    model = onnx.load_model_from_string(graphs_at(released, *form)["verification"])
     sampler = next(node for node in model.graph.node if node.op_type == "GridSample")
-    next(a for a in sampler.attribute if a.name == "mode").s = b"nearest"
-    wrong = demo.with_graphs({"verification": model.SerializeToString()})
+    mode = next(attribute for attribute in sampler.attribute if attribute.name == "mode")
+    mode.s = b"nearest"
+    graphs = {"verification": model.SerializeToString()}
+    wrong = OnnxCpuBackend(graphs, precision, released.codebook.tensors())
     with pytest.raises(Fs6dError, match=r"verification graph .* scores by 0\.\d+ in logits"):
-        check_parity(on_cpu(wrong, *form), demo.reference.tensors())
+        check_graph(wrong, "verification", reference)
 
 
-@in_each_form
 @pytest.mark.parametrize("tensor", ["maps", "candidates", "cos_sin", "scores"])
-def test_a_fault_in_only_the_last_row_of_a_full_batch_is_caught(opened, monkeypatch, form, tensor):
-    backend, reference = opened(DEMO_BUNDLE, form)
+def test_a_fault_in_only_the_last_row_of_a_full_batch_is_caught(
+    backend, reference, monkeypatch, tensor
+):
     monkeypatch.setattr(parity, "BATCH_SIZES", (8,))
+    monkeypatch.setattr(parity, "WARM_UP_RUNS", 0)  # a CPU records nothing
 
     def change(outputs):
         if tensor in outputs:
