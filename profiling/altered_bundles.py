@@ -11,17 +11,28 @@ _NEVER_SEEN_LOGIT = 30
 
 
 def with_views(bundle: Bundle, views: int) -> Bundle:
-    """With so many views in its codebook, by dropping or repeating its own."""
+    """With so many views in its codebook, by dropping or repeating its own.
+
+    The reference's candidates come first, once each, so that it still passes the check of parity.
+    """
     codebook = bundle.codebook
-    own_views = codebook.rotations.shape[1]
-    kept = np.arange(views) * own_views // views
+    reference = bundle.reference
+    candidates = np.unique(reference.candidates)
+    others = np.setdiff1d(np.arange(codebook.rotations.shape[1]), candidates)
+    room = views - len(candidates)
+    kept = np.concatenate([candidates, others[np.arange(room) * len(others) // room]])
     resampled = replace(
         codebook,
         vectors=codebook.vectors[:, kept],
         codes=codebook.codes[:, kept],
         rotations=codebook.rotations[:, kept],
     )
-    return bundle.with_table(resampled)
+    renumbered = replace(
+        reference,
+        candidates=np.searchsorted(candidates, reference.candidates).astype(np.int32),
+        similarity=reference.similarity[:, kept],
+    )
+    return bundle.with_table(resampled).with_table(renumbered)
 
 
 def with_objects(bundle: Bundle, count: int) -> Bundle:
