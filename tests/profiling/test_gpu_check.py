@@ -1,10 +1,12 @@
 """`make gpu-check`, rehearsed on the GPU's double."""
 
 import os
+import re
 import subprocess
 import sys
 from concurrent.futures.process import BrokenProcessPool
 from dataclasses import replace
+from functools import cache
 from types import SimpleNamespace
 
 import cv2
@@ -12,13 +14,15 @@ import numpy as np
 import pytest
 import typer
 
-from fs6d_edge import DEMO_BUNDLE, Fs6dError
+from fs6d_edge import DEMO_BUNDLE, Fs6dError, backends
 from fs6d_edge.core.symmetry import Symmetry
-from fs6d_edge.profiling import commands, gpu_check, gpu_trial, reporting, workloads
+from fs6d_edge.export.precision import widened
+from fs6d_edge.profiling import commands, gpu_check, gpu_trial, reporting, timing, workloads
 from fs6d_edge.profiling.agreement import agreement
 from fs6d_edge.profiling.gpu_findings import REFERENCE, Findings
 from fs6d_edge.profiling.gpu_trial import Setting, run_trial
 from fs6d_edge.runtime.backends.device import GRAPHS_SWITCH
+from fs6d_edge.runtime.backends.onnx_cpu import open_session
 from tests.runtime import gpu_double
 
 RECORDED = Setting("tensorrt", "fp16", cuda_graphs=True)
@@ -31,7 +35,7 @@ def shorten(monkeypatch):
         work(frames[0])
         return [9.0]
 
-    monkeypatch.setattr(workloads, "timed", once)
+    monkeypatch.setattr(timing, "timed", once)
     monkeypatch.setattr(gpu_trial, "_COMPARED_FRAMES", 1)
     monkeypatch.setenv(GRAPHS_SWITCH, "1")  # so that what the trials set is undone
 
@@ -44,31 +48,58 @@ def trial():
 
 
 @pytest.fixture
-def check(monkeypatch, tmp_path):
+def check(monkeypatch, tmp_path, demo):
     """Runs the command in this process, and gives its status and its report."""
     shorten(monkeypatch)
+    monkeypatch.setitem(gpu_trial.OBJECT_COUNTS, gpu_trial.EIGHT_OBJECTS, 2)
+    # The trials share what each would make anew in a process of its own.
+    monkeypatch.setattr(workloads, "choose", cache(workloads.choose))
+    derive = backends.graphs_for_tensorrt
+    derive_once = cache(lambda precision: derive(demo, precision))
+    monkeypatch.setattr(backends, "graphs_for_tensorrt", lambda _, name: derive_once(name))
     monkeypatch.setattr(reporting, "apart", lambda function, *arguments: function(*arguments))
 
-    def run(**options):
+    def run():
         with pytest.raises(typer.Exit) as end:
-            gpu_check.main(report_file=tmp_path / "report.txt", **{"minutes": 0} | options)
+            gpu_check.main(report_file=tmp_path / "report.txt", minutes=0)
         return end.value.exit_code, (tmp_path / "report.txt").read_text()
 
     return run
 
 
-def moved(poses, change):
-    return [[replace(p, T_camera_object=p.T_camera_object @ change) for p in row] for row in poses]
+def open_without_spinning(plan):
+    """As the double opens a plan, whose idle threads would take more time than the graphs do."""
+    if b"QuantizeLinear" in plan:
+        plan = widened(plan)
+    return open_session("engine", plan, "CPUExecutionProvider")
+
+
+def moved(frames, change):
+    """Each frame's poses, after a 4x4 `change` in the object's frame."""
+    return [
+        [replace(pose, T_camera_object=pose.T_camera_object @ change) for pose in poses]
+        for poses in frames
+    ]
+
+
+def cuda_graphs_by_setting(report):
+    summary = next(
+        paragraph for paragraph in report.split("\n\n") if paragraph.startswith("setting")
+    )
+    heading, *rows = [re.split(r" {2,}", line) for line in summary.splitlines()]
+    column = heading.index("CUDA graphs")
+    return {row[0]: int(row[column]) for row in rows}
 
 
 def test_every_setting_that_the_machine_has_is_in_the_report(check, monkeypatch):
     cuda = gpu_double.install(monkeypatch, gpu_double.TensorRtForRtx)
     cuda.capability = {"major": 7, "minor": 5}
     monkeypatch.setattr("fs6d_edge.runtime.backends.onnx_cuda.PROVIDER", "NotInstalled")
+    # Each trial measures parity itself, and a precision's two trials can share their engines.
+    monkeypatch.setattr(backends, "check_parity", lambda *_: None)
+    monkeypatch.setattr(gpu_double, "open_plan", cache(open_without_spinning))
     status, text = check()
-    summary = next(part for part in text.split("\n\n") if part.startswith("setting"))
-    recordings = {line.split("  ")[0]: int(line.split()[-3]) for line in summary.splitlines()[1:]}
-    assert {name: count > 0 for name, count in recordings.items()} == {
+    assert {name: count > 0 for name, count in cuda_graphs_by_setting(text).items()} == {
         "cpu fp32": False,
         "cpu fp16": False,
         "cpu int8": False,
@@ -79,8 +110,10 @@ def test_every_setting_that_the_machine_has_is_in_the_report(check, monkeypatch)
     }
     assert "Not run: tensorrt fp32, tensorrt fp32 graphs. TensorRT for RTX has no FP32" in text
     assert "has no CUDA provider" in text
-    assert "detecting eight objects" in text and "xyz, diameters" in text
-    assert (status, text.splitlines()[-1]) == (0, "Passed.")
+    assert "detecting eight objects" in text
+    assert "xyz, diameters" in text
+    assert status == 0
+    assert text.splitlines()[-1] == "Passed."
 
 
 def test_a_crash_and_a_wrong_engine_fail_the_check_and_the_rest_goes_on(check, monkeypatch, trial):
@@ -96,7 +129,9 @@ def test_a_crash_and_a_wrong_engine_fail_the_check_and_the_rest_goes_on(check, m
 
     monkeypatch.setattr(reporting, "apart", apart)
     status, text = check()
-    assert status == 1 and "Passed" not in text and "\ncpu fp16 " in text
+    assert status == 1
+    assert "Passed" not in text
+    assert "\ncpu fp16 " in text
     assert "FAILED: demo.fs6d, tensorrt int8: Its process crashed." in text
     assert "FAILED: demo.fs6d, tensorrt fp16 graphs: The detector graph" in text
 
@@ -111,14 +146,17 @@ def test_without_a_gpu_it_says_so_in_one_line_and_fails(tmp_path):
         text=True,
     )
     (line,) = done.stderr.splitlines()
-    assert done.returncode == 1 and "No NVIDIA GPU" in line and not list(tmp_path.iterdir())
+    assert done.returncode == 1
+    assert "No NVIDIA GPU" in line
+    assert not list(tmp_path.iterdir())
 
 
 def test_each_shortfall_is_a_failure(demo, trial):
-    def failures(score=90.0, **changes):
-        other = replace(trial, **{"recorded_calls": 9} | changes)
+    def failures(score=90.0, recorded_calls=9, **changes):
+        other = replace(trial, recorded_calls=recorded_calls, **changes)
         trials = {REFERENCE: trial, RECORDED: other}
-        return " ".join(Findings(demo.parts, trials, {REFERENCE: 90.0, RECORDED: score}).failures())
+        scores = {REFERENCE: 90.0, RECORDED: score}
+        return " ".join(Findings(demo.parts, trials, scores).failures())
 
     shift = np.eye(4)
     shift[0, 3] = 0.01 * demo.parts[0].diameter_m
@@ -163,7 +201,8 @@ error: Failed to learn solid"""
     done = SimpleNamespace(returncode=1, stderr=messages, stdout="")
     monkeypatch.setattr(subprocess, "run", lambda *_, **__: done)
     onboarding = commands.time_onboarding(1)
-    assert (onboarding.samples_a_second, onboarding.device) == (100, "A Card")
+    assert onboarding.samples_a_second == 100
+    assert onboarding.device == "A Card"
     done.stderr = messages.replace("Failed to learn solid", "Out of memory.")
     with pytest.raises(Fs6dError, match="`onboard` ended with status 1: Out of memory"):
         commands.time_onboarding(1)
