@@ -12,7 +12,6 @@ from torch import Tensor, nn
 
 from fs6d_edge.core.graphs import GRAPHS, TENSORS, Bounds
 from fs6d_edge.export.graph_modules import NETWORKS
-from fs6d_edge.export.stored_networks import stored_weights as stored_weights
 
 # Opset 20 renames GridSample's mode, and TensorRT then silently samples the nearest pixel.
 OPSET = 19

@@ -9,10 +9,7 @@ from fs6d_edge.core.arrays import Array
 from fs6d_edge.core.bundle import Bundle
 from fs6d_edge.core.graphs import CODEBOOK_TENSORS, GRAPHS, TENSORS
 from fs6d_edge.core.tables import Reference
-from fs6d_edge.export.stored_networks import blank_network as blank_network
-from fs6d_edge.export.stored_networks import load_network as load_network
-from fs6d_edge.export.stored_networks import size_of as size_of
-from fs6d_edge.export.torch_backend import TorchBackend as TorchBackend
+from fs6d_edge.export.torch_backend import TorchBackend
 
 _INPUTS = ("image", "crops", "object_index")
 
