@@ -88,8 +88,8 @@ def _constants() -> dict[str, float]:
         "shift_floor": evidence.SHIFT_FLOOR,
         "too_near": confidence.TOO_NEAR,
         "least_confidence": confidence.LEAST_CONFIDENCE,
-        "calibration_px": sigma._CALIBRATION_PX,
-        "part_shift_diameters": sigma._PART_SHIFT_DIAMETERS,
-        "part_scale": sigma._PART_SCALE,
-        "part_turn_deg": sigma._PART_TURN_DEG,
+        "calibration_px": sigma.CALIBRATION_PX,
+        "part_shift_diameters": sigma.PART_SHIFT_DIAMETERS,
+        "part_scale": sigma.PART_SCALE,
+        "part_turn_deg": sigma.PART_TURN_DEG,
     }

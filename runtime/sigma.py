@@ -9,11 +9,11 @@ from fs6d_edge.core.rigid import Rigid
 from fs6d_edge.runtime.estimate import Estimate
 
 # Renders have an exact camera. A real one's calibration is out by about this much.
-_CALIBRATION_PX = 1.0
+CALIBRATION_PX = 1.0
 # A real part differs from its mesh, which moves its centre, changes its size and turns it.
-_PART_SHIFT_DIAMETERS = 0.012
-_PART_SCALE = 0.003
-_PART_TURN_DEG = 1.0
+PART_SHIFT_DIAMETERS = 0.014
+PART_SCALE = 0.003
+PART_TURN_DEG = 1.0
 
 
 class Sigma(NamedTuple):
@@ -28,10 +28,10 @@ def real_sigma(estimate: Estimate, gains: SigmaGains, diameter_m: float, focal_p
     """`gains` scale the three errors to those that were measured on photographs."""
     rating = estimate.rating
     distance = float(estimate.pose.translation[2])
-    miscalibration = _CALIBRATION_PX * distance / focal_px
-    sideways = math.hypot(rating.sideways_error, _PART_SHIFT_DIAMETERS, miscalibration)
-    depth = math.hypot(rating.depth_error, _PART_SCALE * distance)
-    angle_deg = math.hypot(math.degrees(rating.angle_error), _PART_TURN_DEG)
+    miscalibration = CALIBRATION_PX * distance / focal_px
+    sideways = math.hypot(rating.sideways_error, PART_SHIFT_DIAMETERS, miscalibration)
+    depth = math.hypot(rating.depth_error, PART_SCALE * distance)
+    angle_deg = math.hypot(math.degrees(rating.angle_error), PART_TURN_DEG)
     return Sigma(
         sideways * diameter_m * gains.sideways,
         depth * diameter_m * gains.depth,
