@@ -75,23 +75,22 @@ class Estimator:
         Give each frame's `time`, in seconds, where frames are dropped or not evenly spaced.
         """
         view = self._begin(rgb, time)
-        steps = self._clock.steps_to(view.time)
-        if steps is None:
+        interval = self._clock.interval_to(view.time)
+        if interval.is_break:
             self.skip()
-            steps = 1.0
         # Following is refinement, so without it every frame goes through the detector.
-        expected = self._identities.expected(steps) if self._refine else []
+        expected = self._identities.expected(interval.seconds) if self._refine else []
         estimates = self._tracker.step(view, expected, self.min_confidence)
         found = [self._pipeline.as_pose(estimate, view, self._refine) for estimate in estimates]
-        poses = self._identities.assign(found, steps)
+        poses = self._identities.assign(found, interval.seconds)
         if self._smoothing:
-            poses = self._smoother.smooth(poses, steps)
+            poses = self._smoother.smooth(poses, interval.steps)
         self._pipeline.stopwatch.lap("confidence")
         return poses
 
     def skip(self) -> None:
         """Say that frames were missed, so that nothing is followed or smoothed across the gap."""
-        self._identities.assign([])
+        self._identities.assign([], seconds=0.0)
         self._smoother.smooth([])
 
     def reset(self) -> None:

@@ -1,6 +1,6 @@
 """Which instance each pose is: track ids, motion, and symmetric poses that do not flip.
 
-Lengths are in diameters, and time is in steps: the usual interval between frames.
+Lengths are in diameters, and time is in seconds.
 """
 
 import itertools
@@ -37,9 +37,9 @@ class _Instance:
     centre: Array
     velocity: Array
 
-    def centre_after(self, steps: float) -> Array:
+    def centre_after(self, seconds: float) -> Array:
         """The line of sight moves on. Distance is too noisy to extrapolate."""
-        moved = self.centre + self.velocity * steps
+        moved = self.centre + self.velocity * seconds
         if moved[2] <= _LEAST_DEPTH:
             return self.centre
         return moved * (self.centre[2] / moved[2])
@@ -56,19 +56,19 @@ class Identities:
         self._time = 0.0
         self._new_tracks = itertools.count(1)
 
-    def expected(self, steps: float = 1.0) -> list[Expected]:
-        """Where the last frame's instances should be, so many steps later."""
+    def expected(self, seconds: float = 1.0) -> list[Expected]:
+        """Where the last frame's instances should be, so many seconds later."""
         return [
-            Expected(index, Rigid.from_parts(instance.rotation, instance.centre_after(steps)))
+            Expected(index, Rigid.from_parts(instance.rotation, instance.centre_after(seconds)))
             for index, instances in self._known.items()
             for instance in instances
             if instance.frame == self._frame
         ]
 
-    def assign(self, poses: list[Pose], steps: float = 1.0) -> list[Pose]:
+    def assign(self, poses: list[Pose], seconds: float = 1.0) -> list[Pose]:
         """A frame's poses with their tracks, each as the look-alike nearest its instance's last."""
         self._frame += 1
-        self._time += steps
+        self._time += seconds
         assigned = list(poses)
         for name in dict.fromkeys(pose.object for pose in poses):
             places = [place for place, pose in enumerate(poses) if pose.object == name]

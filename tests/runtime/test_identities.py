@@ -1,9 +1,11 @@
 import numpy as np
+import pytest
 
 from fs6d_edge.core.geometry import roll
 from fs6d_edge.core.parts import Part
 from fs6d_edge.core.rigid import Rigid
 from fs6d_edge.core.symmetry import Axis, Symmetry
+from fs6d_edge.runtime.clock import FrameClock
 from fs6d_edge.runtime.identities import Identities
 from fs6d_edge.runtime.poses import Pose
 from tests.helpers import random_rotation, turned_by
@@ -69,3 +71,18 @@ def test_a_new_instance_takes_no_equivalent_from_another_track(rng):
     (alone,) = assign(Identities([part]), [elsewhere])
     assert newcomer.track == 2
     assert np.allclose(newcomer.T_camera_object, alone.T_camera_object)
+
+
+@pytest.mark.parametrize("times", [(0, 5, 6), (0, 1, 2, 7, 12, 17)], ids=["faster", "slower"])
+def test_motion_is_predicted_through_a_change_of_frame_rate(times):
+    part = Part("nut", 0.05, np.zeros(3), np.ones(3), False)
+    identities = Identities([part])
+    clock = FrameClock()
+    speed = 0.1
+    for count, time in enumerate(times):
+        seconds = clock.interval_to(time).seconds
+        if count >= 2:
+            (expected,) = identities.expected(seconds)
+            assert expected.pose.translation[0] == pytest.approx(speed * time)
+        T_camera_object = placed(part, np.eye(3), speed * time)
+        identities.assign([Pose("nut", 1.0, T_camera_object, None, None, None)], seconds)
