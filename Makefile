@@ -15,7 +15,7 @@ demo: $(VENV)/.base
 	@echo "Wrote build/demo/overlay.mp4 and build/demo/poses.jsonl"
 
 test: lint
-	$(BIN)/pytest
+	$(BIN)/pytest -n auto --maxprocesses 4 --dist worksteal
 
 # mypy and import-linter cannot follow package-dir, so they read a tree of links to the source.
 lint: $(VENV)/.dev

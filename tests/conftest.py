@@ -16,12 +16,23 @@ DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
 
 # For the tests that import ONNX Runtime themselves, and for the programs that tests start.
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+# Compiled kernels are keyed by their source, so they are kept from one run to the next.
+os.environ["WARP_CACHE_PATH"] = str(Path(__file__).resolve().parents[1] / ".warp_cache")
+
+
+def pytest_configure():
+    """Each of xdist's workers gets its own cores, or their threads would spin on each other's."""
+    worker = os.environ.get("PYTEST_XDIST_WORKER")
+    if worker is None or not hasattr(os, "sched_setaffinity"):
+        return
+    cores = sorted(os.sched_getaffinity(0))
+    workers = int(os.environ["PYTEST_XDIST_WORKER_COUNT"])
+    first = int(worker.removeprefix("gw")) % len(cores)
+    os.sched_setaffinity(0, cores[first::workers])
 
 
 @pytest.fixture(scope="session", autouse=True)
-def own_cache(tmp_path_factory, pytestconfig):
-    # Compiled kernels are keyed by their source, so they are kept from one run to the next.
-    os.environ["WARP_CACHE_PATH"] = str(pytestconfig.cache.mkdir("warp"))
+def own_cache(tmp_path_factory):
     os.environ["XDG_CACHE_HOME"] = str(tmp_path_factory.mktemp("cache"))
 
 

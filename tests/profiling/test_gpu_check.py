@@ -16,13 +16,11 @@ import typer
 
 from fs6d_edge import DEMO_BUNDLE, Fs6dError, backends
 from fs6d_edge.core.symmetry import Symmetry
-from fs6d_edge.export.precision import widened
 from fs6d_edge.profiling import commands, gpu_check, gpu_trial, reporting, timing, workloads
 from fs6d_edge.profiling.agreement import agreement
 from fs6d_edge.profiling.gpu_findings import REFERENCE, Findings
 from fs6d_edge.profiling.gpu_trial import Setting, run_trial
 from fs6d_edge.runtime.backends.device import GRAPHS_SWITCH
-from fs6d_edge.runtime.backends.onnx_cpu import open_session
 from tests.runtime import gpu_double
 
 RECORDED = Setting("tensorrt", "fp16", cuda_graphs=True)
@@ -67,13 +65,6 @@ def check(monkeypatch, tmp_path, demo):
     return run
 
 
-def open_without_spinning(plan):
-    """As the double opens a plan, whose idle threads would take more time than the graphs do."""
-    if b"QuantizeLinear" in plan:
-        plan = widened(plan)
-    return open_session("engine", plan, "CPUExecutionProvider")
-
-
 def moved(frames, change):
     """Each frame's poses, after a 4x4 `change` in the object's frame."""
     return [
@@ -97,7 +88,7 @@ def test_every_setting_that_the_machine_has_is_in_the_report(check, monkeypatch)
     monkeypatch.setattr("fs6d_edge.runtime.backends.onnx_cuda.PROVIDER", "NotInstalled")
     # Each trial measures parity itself, and a precision's two trials can share their engines.
     monkeypatch.setattr(backends, "check_parity", lambda *_: None)
-    monkeypatch.setattr(gpu_double, "open_plan", cache(open_without_spinning))
+    monkeypatch.setattr(gpu_double, "open_plan", cache(gpu_double.open_plan))
     status, text = check()
     assert {name: count > 0 for name, count in cuda_graphs_by_setting(text).items()} == {
         "cpu fp32": False,

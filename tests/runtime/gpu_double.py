@@ -13,6 +13,8 @@ from types import SimpleNamespace
 import numpy as np
 import onnxruntime
 
+from fs6d_edge.runtime.backends.onnx_cpu import open_session
+
 Status = enum.IntEnum(
     "Status", {"cudaSuccess": 0, "cudaErrorMemoryAllocation": 2, "cudaErrorInsufficientDriver": 35}
 )
@@ -161,7 +163,7 @@ def open_plan(plan):
 
     if b"QuantizeLinear" in plan:  # as export.precision.on_cpu does, and for its reason
         plan = widened(plan)
-    return onnxruntime.InferenceSession(plan)
+    return open_session("engine", plan, "CPUExecutionProvider")
 
 
 class Runtime:
