@@ -4,8 +4,9 @@ import numpy as np
 import pytest
 import torch
 
+from fs6d_edge.core.graphs import MASK, XYZ
 from fs6d_edge.export.graph_modules import DetectorGraph
-from fs6d_edge.export.reference import load_network
+from fs6d_edge.export.stored_networks import load_network
 from fs6d_edge.runtime.detection import overlap
 from fs6d_edge.synthesis.tracing.streams import Real, crop_batches, window_batches
 from fs6d_edge.synthesis.tracing.windows import HIGH, LOW, VISIBLE
@@ -26,10 +27,10 @@ def test_crops_of_photographs_line_up_with_their_labels(demo, stock, photographs
     with torch.no_grad():
         images = torch.tensor(crops["image"].numpy())
         maps = load_network(demo, "translation")(images, torch.zeros(32, dtype=int)).maps.numpy()
-    masks = maps[:, 4] > 0
+    masks = maps[:, MASK] > 0
     labels = crops["visible"].numpy() > 0.5
     assert np.median((masks & labels).sum((1, 2)) / (masks | labels).sum((1, 2))) > 0.88
-    errors = np.abs(maps[:, :3].transpose(0, 2, 3, 1) - crops["xyz"].numpy())[labels]
+    errors = np.abs(maps[:, XYZ].transpose(0, 2, 3, 1) - crops["xyz"].numpy())[labels]
     assert np.median(errors) < 0.03
 
 
@@ -40,9 +41,12 @@ def test_windows_of_photographs_line_up_with_their_boxes(demo, stock, photograph
     overlaps = []
     for image, table in zip(windows["image"].numpy(), windows["boxes"].numpy(), strict=True):
         if table[0, VISIBLE] > 0.9:
-            found = detector(torch.tensor(image[None]))[0][0, 2:].detach().numpy()
-            overlaps.append(overlap(found, np.concatenate([table[0, LOW], table[0, HIGH]])))
-    assert len(overlaps) >= 6 and np.median(overlaps) > 0.8
+            (detections,) = detector(torch.tensor(image[None]))
+            _score, _object, *found = detections[0].tolist()
+            labelled = np.concatenate([table[0, LOW], table[0, HIGH]])
+            overlaps.append(overlap(np.array(found), labelled))
+    assert len(overlaps) >= 6
+    assert np.median(overlaps) > 0.8
 
 
 def test_shots_are_spread_through_the_recording(demo, demo_dataset):

@@ -5,6 +5,7 @@ import zlib
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TypeVar
 
 from fs6d_edge.core.bop_files import reading
 from fs6d_edge.core.bundle import Bundle
@@ -13,14 +14,22 @@ from fs6d_edge.core.parts import Part
 from fs6d_edge.evaluation.bop import DatasetImage, is_on_board, match_parts, read_split
 from fs6d_edge.evaluation.same_part import require_same_parts
 
-_STRETCHES, _MOST_HELD = 4, 200
+# Each scene's held-out frames lie in up to so many stretches, of at least so many frames.
+_MOST_STRETCHES = 4
+_LEAST_STRETCH_FRAMES = 5
+# More would take longer to score, and say no more.
+_MOST_HELD = 200
+
+Item = TypeVar("Item")
 
 
 @dataclass(frozen=True)
 class Shot:
+    """One labelled photograph."""
+
     frame: DatasetImage
     indices: dict[int, int]  # the bundle's index for each object that its dataset labels
-    on_board: bool
+    on_board: bool  # whether the parts were filmed on the printed board
     dataset: Path
 
     def __repr__(self) -> str:
@@ -30,7 +39,18 @@ class Shot:
 
     @property
     def objects(self) -> set[int]:
-        return {self.indices[i] for i in self.frame.targets if i in self.indices}
+        """The bundle's index for each object that is to be found in it."""
+        return {self.indices[bop_id] for bop_id in self.frame.targets if bop_id in self.indices}
+
+    @property
+    def split_folder(self) -> Path:
+        """BOP's images are at SPLIT/SCENE/SENSOR/IMAGE."""
+        return self.frame.path.parents[2]
+
+
+def objects_in(shots: list[Shot]) -> set[int]:
+    """The bundle's index for each object that any of them shows."""
+    return {index for shot in shots for index in shot.objects}
 
 
 def read_shots(
@@ -40,46 +60,71 @@ def read_shots(
     listed: Path | None = None,
     sensor: str | None = None,
 ) -> list[Shot]:
-    """`listed` is a text file of the image ids to use."""
+    """The frames that show any of `parts`. `listed` is a text file of the image ids to use."""
     shots = []
     for dataset in datasets:
-        # Each dataset needs only one of the splits.
-        own = [split for split in splits if (dataset / split).is_dir()] or splits[:1]
-        frames = [frame for split in own for frame in read_split(dataset, split, sensor)]
-        indices, on_board = match_parts(parts, dataset, frames), is_on_board(dataset)
-        shots += [shot for f in frames if (shot := Shot(f, indices, on_board, dataset)).objects]
-    if unknown := [s for s in splits if not any((dataset / s).is_dir() for dataset in datasets)]:
-        raise InputError(f"No dataset has the split {unknown[0]}. Check its spelling.")
-    if listed is None:
-        return shots
+        shots += _read_dataset(dataset, splits, parts, sensor)
+    for split in splits:
+        if not any((dataset / split).is_dir() for dataset in datasets):
+            raise InputError(f"No dataset has the split {split}. Check its spelling.")
+    return shots if listed is None else _only_listed(shots, listed)
+
+
+def _read_dataset(
+    dataset: Path, splits: Sequence[str], parts: list[Part], sensor: str | None
+) -> list[Shot]:
+    # It needs only one of the splits. If it has none, reading the first says what is wrong.
+    own_splits = [split for split in splits if (dataset / split).is_dir()] or splits[:1]
+    frames = [frame for split in own_splits for frame in read_split(dataset, split, sensor)]
+    indices = match_parts(parts, dataset, frames)
+    on_board = is_on_board(dataset)
+    shots = [Shot(frame, indices, on_board, dataset) for frame in frames]
+    return [shot for shot in shots if shot.objects]
+
+
+def _only_listed(shots: list[Shot], listed: Path) -> list[Shot]:
     with reading(listed):
-        ids = {
-            int(word) for word in listed.read_text(encoding="utf-8-sig").replace(",", " ").split()
-        }
-    if missing := ids - {shot.frame.image for shot in shots}:
+        words = listed.read_text(encoding="utf-8-sig").replace(",", " ").split()
+        images = {int(word) for word in words}
+    missing = images - {shot.frame.image for shot in shots}
+    if missing:
         raise InputError(f"{listed} lists image {min(missing)}, which is not labelled. Remove it.")
-    return [shot for shot in shots if shot.frame.image in ids]
+    return [shot for shot in shots if shot.frame.image in images]
 
 
 def require_own_parts(bundle: Bundle, shots: list[Shot]) -> None:
     """Raise unless each dataset's models show that its labels are for the bundle's parts."""
-    for dataset, indices in {shot.dataset: shot.indices for shot in shots}.items():
+    indices_by_dataset = {shot.dataset: shot.indices for shot in shots}
+    for dataset, indices in indices_by_dataset.items():
         require_same_parts(bundle, dataset, indices, needs_models=True)
 
 
 def hold_out(shots: list[Shot], share: float) -> tuple[list[Shot], list[Shot]]:
     """To train on, and to test on. Neighbouring frames look alike, so whole stretches are held."""
-    train, held = [], []
+    training = []
+    held = []
     for _, group in itertools.groupby(shots, lambda shot: shot.frame.path.parent):
         scene = list(group)
-        count = int(len(scene) * share)
-        stretches = max(1, min(_STRETCHES, count // 5))
-        length = count // stretches
-        starts = (int((k + 0.5) * len(scene) / stretches - length / 2) for k in range(stretches))
-        chosen = {start + n for start in starts for n in range(length)}
-        train += [shot for n, shot in enumerate(scene) if n not in chosen]
-        held += [scene[n] for n in sorted(chosen)]
-    return train, _spread(held, _MOST_HELD)
+        held_places = _held_places(len(scene), share)
+        for place, shot in enumerate(scene):
+            if place in held_places:
+                held.append(shot)
+            else:
+                training.append(shot)
+    return training, _spread(held, _MOST_HELD)
+
+
+def _held_places(frames: int, share: float) -> set[int]:
+    """Stretches of one length, each in the middle of an equal part of a scene."""
+    wanted = int(frames * share)
+    stretches = max(1, min(_MOST_STRETCHES, wanted // _LEAST_STRETCH_FRAMES))
+    length = wanted // stretches
+    places: set[int] = set()
+    for stretch in range(stretches):
+        middle = (stretch + 0.5) * frames / stretches
+        start = int(middle - length / 2)
+        places.update(range(start, start + length))
+    return places
 
 
 def limit(shots: list[Shot], most: int | None) -> list[Shot]:
@@ -87,11 +132,13 @@ def limit(shots: list[Shot], most: int | None) -> list[Shot]:
     if most is None:
         return shots
     chosen: set[int] = set()
-    for index in set().union(*(shot.objects for shot in shots)):
-        chosen.update(map(id, _spread([shot for shot in shots if index in shot.objects], most)))
-    return [shot for shot in shots if id(shot) in chosen]
+    for index in objects_in(shots):
+        places = [place for place, shot in enumerate(shots) if index in shot.objects]
+        chosen.update(_spread(places, most))
+    return [shots[place] for place in sorted(chosen)]
 
 
-def _spread(shots: list[Shot], most: int) -> list[Shot]:
-    count = min(most, len(shots))
-    return [shots[k * len(shots) // count] for k in range(count)]
+def _spread(items: list[Item], most: int) -> list[Item]:
+    """At most so many, at even steps."""
+    count = min(most, len(items))
+    return [items[step * len(items) // count] for step in range(count)]
