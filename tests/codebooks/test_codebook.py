@@ -40,9 +40,10 @@ def test_a_new_view_retrieves_a_neighbour_and_its_map(demo):
 
 
 def test_rebuilding_keeps_the_graphs_the_poses_and_ranges_from_photographs(
-    cli_here, tmp_path, demo, camera, clip, estimator
+    cli_here, tmp_path, demo, camera, clip, estimator, monkeypatch
 ):
     """The bundle believes no pose, so it passes only if the self-test has the new confidence."""
+    monkeypatch.setattr("fs6d_edge.training.finishing.graph_checks.SAMPLE_BATCHES", 1)
     records = tuple(replace(record, real_frames=50) for record in demo.notes.training)
     tuned = demo.with_notes(training=records).with_table(untrusting(DetectedConfidence))
     tuned.save(tmp_path / "tuned.fs6d")

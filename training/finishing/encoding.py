@@ -9,6 +9,7 @@ from fs6d_edge.training.loop.hardware import device, mixed_precision
 
 
 def as_encoder(rotation: nn.Module) -> Encoder:
+    """A function on arrays, for a rotation network, which is moved to the training device."""
     net = rotation.to(device(), memory_format=torch.channels_last).eval()  # type: ignore[call-overload]
 
     def encode(crops: Array) -> tuple[Array, Array]:

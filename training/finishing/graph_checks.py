@@ -8,23 +8,28 @@ from torch import nn
 
 from fs6d_edge.core.arrays import Array
 from fs6d_edge.core.bundle import Bundle
-from fs6d_edge.core.graphs import GRAPHS, MASK, MOST_CROPS
+from fs6d_edge.core.graphs import GRAPHS, MASK, MOST_CROPS, Precision
 from fs6d_edge.evaluation.trial_frames import random_frame
 from fs6d_edge.export.graph_modules import NETWORKS
 from fs6d_edge.export.parity import check_parity
 from fs6d_edge.export.precision import on_cpu
 from fs6d_edge.export.ranges import record_ranges
-from fs6d_edge.export.reference import load_network, torch_outputs, with_reference
+from fs6d_edge.export.reference import torch_outputs, with_reference
+from fs6d_edge.export.stored_networks import load_network
 from fs6d_edge.synthesis.tracing.library import Stock
 from fs6d_edge.synthesis.tracing.streams import Real, crop_batches
 from fs6d_edge.synthesis.world import World
 from fs6d_edge.training.photographs.pool import Photographs
 from fs6d_edge.training.photographs.sources import real_crops
 
-_BATCHES = 6
+# Of crops, each with one frame, on which ranges and parity are measured.
+SAMPLE_BATCHES = 6
 _PRINTS = 24
 _REFERENCE_CROPS = 2
 _INSTANCES_A_FRAME = 3
+_SEED = 2
+# In judging a mask, a wrong pixel costs this many right ones.
+_WRONG_PIXEL_COST = 2
 
 
 def checked(bundle: Bundle, world: World, photographs: Photographs | None) -> Bundle:
@@ -37,17 +42,23 @@ def checked(bundle: Bundle, world: World, photographs: Photographs | None) -> Bu
     bundle = with_reference(bundle, networks, _best_understood(networks, codebook, rendered))
 
     real = real_crops(photographs, stock) if photographs else None
-    batches = islice(_inputs(bundle, world, stock, real), _BATCHES)
+    batches = islice(_inputs(bundle, world, stock, real), SAMPLE_BATCHES)
     cases = [torch_outputs(networks, codebook, inputs) for inputs in batches]
-    ranges = {name: record_ranges(name, bundle.graph(name), cases) for name in GRAPHS}
     if bundle.is_fine_tuned and not photographs:
         # Its own were measured on photographs, which are not to hand, and its graphs are the same.
         ranges = bundle.notes.activation_ranges
-    parity = {}
-    for backend in (on_cpu(bundle, "fp32"), on_cpu(bundle, "fp16")):
-        errors = [max(check_parity(backend, case).values()) for case in cases]
-        parity[backend.precision] = max(errors)
+    else:
+        ranges = {name: record_ranges(name, bundle.graph(name), cases) for name in GRAPHS}
+    parity = {
+        "fp32": _worst_error(bundle, "fp32", cases),
+        "fp16": _worst_error(bundle, "fp16", cases),
+    }
     return bundle.with_notes(activation_ranges=ranges, parity=parity)
+
+
+def _worst_error(bundle: Bundle, precision: Precision, cases: list[dict[str, Array]]) -> float:
+    backend = on_cpu(bundle, precision)
+    return max(max(check_parity(backend, case).values()) for case in cases)
 
 
 def _best_understood(
@@ -56,7 +67,9 @@ def _best_understood(
     """The crops whose masks the network gets most nearly right, where rounding matters least."""
     masks = torch_outputs(networks, codebook, inputs)["maps"][:, MASK] > 0
     truths = inputs["visible"] > 0.5
-    agreement = (masks & truths).sum((1, 2)) - 2 * (masks != truths).sum((1, 2))
+    right = (masks & truths).sum((1, 2))
+    wrong = (masks != truths).sum((1, 2))
+    agreement = right - _WRONG_PIXEL_COST * wrong
     best = np.argsort(-agreement)[:_REFERENCE_CROPS]
     return inputs | {name: inputs[name][best] for name in ("crops", "object_index")}
 
@@ -65,8 +78,8 @@ def _inputs(
     bundle: Bundle, world: World, stock: Stock, real: Real | None
 ) -> Iterator[dict[str, Array]]:
     """The graphs' inputs, and where each crop shows its object."""
-    rng = np.random.default_rng(2)
-    for batch in crop_batches(stock, MOST_CROPS, seed=2, real=real, uses=1):
+    rng = np.random.default_rng(_SEED)
+    for batch in crop_batches(stock, MOST_CROPS, seed=_SEED, real=real, uses=1):
         objects = batch["object"].numpy()
         frame = random_frame(world, rng, [int(objects[0])] * _INSTANCES_A_FRAME)
         yield {
