@@ -16,15 +16,18 @@ _BRIGHTEST = 240
 def with_colour(subject: Subject, colour: str) -> Subject:
     """`colour` is a CSS name, #RRGGBB or "metal". It replaces any colours that the mesh has."""
     mesh = subject.mesh.without_colours()
-    if colour.strip().lower() == METAL:
-        return replace(subject, part=replace(subject.part, coloured=False), mesh=mesh, colour=METAL)
+    word = colour.strip().lower()
+    if word == METAL:
+        part = replace(subject.part, coloured=False)
+        return replace(subject, part=part, mesh=mesh, colour=METAL)
     try:
-        rgb = ImageColor.getcolor(colour.strip().lower(), "RGB")
+        rgb = ImageColor.getcolor(word, "RGB")
     except ValueError as error:
         raise InputError(
             f"{colour!r} is not a colour. Give --colour a name such as black or orange, "
             f"'#RRGGBB' in quotes, or {METAL}."
         ) from error
     mesh.colours[:] = np.clip(rgb, _DARKEST, _BRIGHTEST)
-    name = "#" + bytes(np.clip(rgb, 0, 255).tolist()).hex()
-    return replace(subject, part=replace(subject.part, coloured=True), mesh=mesh, colour=name)
+    red, green, blue = np.clip(rgb, 0, 255)
+    part = replace(subject.part, coloured=True)
+    return replace(subject, part=part, mesh=mesh, colour=f"#{red:02x}{green:02x}{blue:02x}")

@@ -15,31 +15,34 @@ from fs6d_edge.runtime.confidence import untrusting
 from fs6d_edge.synthesis.subject import DEFAULT_DISTANCES, Subject
 
 # In diameters. Nearer, the object overflows the frame; further, it is a few pixels.
-_DISTANCE_LIMITS = (1.0, 40.0)
+_LEAST_DISTANCE = 1.0
+_MOST_DISTANCE = 40.0
 # A nearer range would save the detector little time, and cost its boxes their precision.
 _LEAST_FAR_DISTANCE = 8.0
+_DIRECTIONS = {
+    "x": (1.0, 0.0, 0.0),
+    "y": (0.0, 1.0, 0.0),
+    "z": (0.0, 0.0, 1.0),
+    "-x": (-1.0, 0.0, 0.0),
+    "-y": (0.0, -1.0, 0.0),
+    "-z": (0.0, 0.0, -1.0),
+}
 
 
 def load_subjects(
-    paths: list[Path], units: str | None, distance_m: tuple[float, float] | None = None,
+    paths: list[Path],
+    units: str | None,
+    distance_m: tuple[float, float] | None = None,
     up: str | None = None,
-) -> list[Subject]:  # fmt: skip
+) -> list[Subject]:
     """`paths` are mesh files or BOP models folders. `up` is an axis, such as z or -y."""
-    files: list[Path] = []
-    for path in paths:
-        if path.is_dir() and not (path / "models_info.json").exists():
-            raise InputError(
-                f"{path} is a folder without models_info.json. Name the mesh files themselves."
-            )
-        files += (
-            [model_path(path, i) for i in sorted(read_models_info(path))]
-            if path.is_dir()
-            else [path]
-        )
-    loaded = [load_model(file, units) for file in files]
-    return [
-        Subject(part, mesh, _distances(part, distance_m), up=_axis(up)) for part, mesh in loaded
-    ]
+    up_direction = _direction(up)
+    files = [file for path in paths for file in _mesh_files(path)]
+    subjects = []
+    for file in files:
+        part, mesh = load_model(file, units)
+        subjects.append(Subject(part, mesh, _distances(part, distance_m), up=up_direction))
+    return subjects
 
 
 def with_newcomers(old: list[Subject], new: list[Subject]) -> list[Subject]:
@@ -72,32 +75,45 @@ def bundle_of(subjects: list[Subject], size: str, earlier: Bundle | None = None)
     bundle = Bundle([subject.part for subject in subjects], notes)
     for index, subject in enumerate(subjects):
         bundle = bundle.with_mesh(index, subject.mesh)
-    return bundle.with_table(untrusting(DetectedConfidence)).with_table(
-        untrusting(TrackedConfidence)
-    )
+    bundle = bundle.with_table(untrusting(DetectedConfidence))
+    return bundle.with_table(untrusting(TrackedConfidence))
 
 
 def subjects_of(bundle: Bundle) -> list[Subject]:
     """A bundle's objects, staged as they were for its training."""
-    staged = enumerate(zip(bundle.parts, bundle.notes.staging, strict=True))
-    return [
-        Subject(part, bundle.mesh(index), staging.distances, up=staging.up, colour=staging.colour)
-        for index, (part, staging) in staged
-    ]
+    subjects = []
+    for index, part in enumerate(bundle.parts):
+        mesh = bundle.mesh(index)
+        staged = bundle.notes.staging[index]
+        subjects.append(Subject(part, mesh, staged.distances, up=staged.up, colour=staged.colour))
+    return subjects
 
 
-def _axis(name: str | None) -> tuple[float, float, float] | None:
-    if name is None:
+def _mesh_files(path: Path) -> list[Path]:
+    if not path.is_dir():
+        return [path]
+    if not (path / "models_info.json").exists():
+        raise InputError(
+            f"{path} is a folder without models_info.json. Name the mesh files themselves."
+        )
+    return [model_path(path, bop_id) for bop_id in sorted(read_models_info(path))]
+
+
+def _direction(axis: str | None) -> tuple[float, float, float] | None:
+    if axis is None:
         return None
-    sign = -1.0 if name.startswith("-") else 1.0
-    x, y, z = (sign * name.endswith(axis) for axis in "xyz")
-    return x, y, z
+    if axis not in _DIRECTIONS:
+        raise InputError(f"{axis!r} is not an axis. Give --up one of {', '.join(_DIRECTIONS)}.")
+    return _DIRECTIONS[axis]
 
 
 def _distances(part: Part, distance_m: tuple[float, float] | None) -> tuple[float, float]:
+    """The working range in diameters."""
     if distance_m is None:
         return DEFAULT_DISTANCES
-    (near, far), (least, most) = distance_m, (limit * part.diameter_m for limit in _DISTANCE_LIMITS)
+    near, far = distance_m
+    least = _LEAST_DISTANCE * part.diameter_m
+    most = _MOST_DISTANCE * part.diameter_m
     if not least <= near <= far <= most:
         raise InputError(
             f"{part.name} cannot be trained for {near:g} to {far:g} m. Give --distance NEAR FAR in "
