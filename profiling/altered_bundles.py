@@ -42,10 +42,10 @@ def with_objects(bundle: Bundle, count: int) -> Bundle:
     from fs6d_edge.export.graph_modules import NETWORKS
     from fs6d_edge.export.onnx_export import export_network
     from fs6d_edge.export.reference import with_reference
-    from fs6d_edge.training.preparing.start import Start
+    from fs6d_edge.training.preparing.start import InitialNetworks
 
     # Without its history, a fine-tuned bundle may be grown too.
-    start = Start.from_bundle(bundle.with_notes(training=()), count)
+    start = InitialNetworks.from_bundle(bundle.with_notes(training=()), count)
     with torch.no_grad():
         start.detector.get_parameter("centres.bias")[len(bundle.parts) :] -= _NEVER_SEEN_LOGIT
     networks = {name: getattr(start, name).eval() for name in NETWORKS}

@@ -17,7 +17,7 @@ from fs6d_edge.synthesis.subject import Subject
 from fs6d_edge.synthesis.tracing.library import Stock
 from fs6d_edge.synthesis.tracing.streams import crop_batches
 from fs6d_edge.training.finishing.encoding import as_encoder
-from fs6d_edge.training.preparing.start import Start
+from fs6d_edge.training.preparing.start import InitialNetworks
 from fs6d_edge.training.preparing.subjects import load_subjects
 
 _VIEWS = 600
@@ -34,7 +34,7 @@ def main(models: Path, bundle: Path | None = None) -> None:
     if bundle:
         encode = as_encoder(load_network(Bundle.load(bundle), "rotation"))
     else:
-        encode = as_encoder(Start.from_base(objects=1).rotation)
+        encode = as_encoder(InitialNetworks.from_base(objects=1).rotation)
     percentages = {}
     for subject in load_subjects([models], None):
         errors = _viewpoint_errors_deg(encode, subject)

@@ -5,8 +5,6 @@ from fs6d_edge import DEMO_BUNDLE, Camera
 
 CLIP = DEMO_BUNDLE.with_name("clip.mp4")
 INTRINSICS = DEMO_BUNDLE.with_name("camera.yaml")
-# For the `cli` fixture's prelude: a short self-test.
-FEW_TRIALS = "import fs6d_edge.training.finishing.assembly as a; a.finish.__defaults__ = (None, 60)"
 
 
 def random_rotation(rng):

@@ -5,7 +5,7 @@ from typing import cast
 
 from fs6d_edge.core.bundle import Bundle
 from fs6d_edge.evaluation.self_test import SelfTest
-from fs6d_edge.export.reference import load_network
+from fs6d_edge.export.stored_networks import load_network
 from fs6d_edge.networks.detector import Detector
 from fs6d_edge.networks.translation import TranslationNet
 from fs6d_edge.synthesis.tracing.library import Stock
@@ -19,6 +19,7 @@ from fs6d_edge.training.preparing.subjects import subjects_of
 from fs6d_edge.training.tasks.detector import DetectorTask
 from fs6d_edge.training.tasks.translation import TranslationTask
 
+# Of the minutes.
 _DETECTOR_SHARE = 0.15
 # Of the translation network's rate on renders alone.
 _POSE_PACE = 0.4
@@ -52,7 +53,8 @@ def train_on_photographs(
     detector = cast(Detector, load_network(bundle, "detector"))
     focal_px = bundle.detector_scale.typical_focal_px
     boxes = DetectorTask(detector, stock, focal_px, real_windows(photographs, stock))
+    real_frames = len(photographs.shots)
     return {
-        task.name: train_network(task, minutes * share, folder, real_frames=len(photographs.shots))
-        for task, share in ((pose, 1 - _DETECTOR_SHARE), (boxes, _DETECTOR_SHARE))
+        pose.name: train_network(pose, minutes * (1 - _DETECTOR_SHARE), folder, real_frames),
+        boxes.name: train_network(boxes, minutes * _DETECTOR_SHARE, folder, real_frames),
     }

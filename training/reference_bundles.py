@@ -9,16 +9,16 @@ import typer
 
 from fs6d_edge.core.bundle import Bundle
 from fs6d_edge.core.notes import TrainingRecord
-from fs6d_edge.export.onnx_export import stored_weights
-from fs6d_edge.export.reference import blank_network
+from fs6d_edge.export.stored_networks import blank_network, stored_weights
 from fs6d_edge.training.finishing.assembly import finish, with_networks
 from fs6d_edge.training.job import Trained
-from fs6d_edge.training.loop.train import console
 from fs6d_edge.training.photographs.shots import limit, read_shots
 from fs6d_edge.training.photographs.sigma_fit import with_fitted_sigma
 from fs6d_edge.training.preparing.subjects import bundle_of, load_subjects
-from fs6d_edge.training.preparing.weight_files import read_network, write_weights
+from fs6d_edge.training.preparing.weight_files import read_network, without_encoder, write_weights
+from fs6d_edge.training.progress import announce
 
+# Of each object's photographs, to fit sigma to.
 _SIGMA_FRAMES = 100
 
 app = typer.Typer(pretty_exceptions_enable=False)
@@ -39,7 +39,7 @@ def assemble(
             shots = read_shots([data / recipes[name]["photographs"]], ["train"], bundle.parts)
             bundle = with_fitted_sigma(bundle, limit(shots, _SIGMA_FRAMES))
         bundle.save(output / f"{name}.fs6d")
-        console.print(f"Wrote {output / name}.fs6d")
+        announce(f"Wrote {output / name}.fs6d")
 
 
 @app.command()
@@ -50,7 +50,7 @@ def extract(bundle: Path, folder: Path, networks: list[str]) -> None:
         state = stored_weights(loaded, name, blank_network(loaded, name))
         if name == "rotation" and not loaded.is_fine_tuned:
             # Its encoder is the translation network's, and is stored there.
-            state = {key: value for key, value in state.items() if not key.startswith("encoder.")}
+            state = without_encoder(state)
         write_weights(folder / f"{name}.safetensors", state, _record(loaded, name))
 
 

@@ -12,6 +12,9 @@ from fs6d_edge.core.bundle import Bundle
 from fs6d_edge.core.images import write_image
 from fs6d_edge.core.parts import Mesh, Part
 
+# Nearer to the bounds than this, the gap would be printed as 0.0.
+_LEAST_GAP_MM = 0.05
+
 
 def inspect(
     path: Annotated[Path, typer.Argument(help="A mesh, a BOP models folder or a .fs6d bundle.")],
@@ -24,7 +27,12 @@ def inspect(
 ) -> None:
     """Show size, axes, origin and symmetries, with a picture."""
     common.refuse_existing(overwrite, output)
-    objects = _from_bundle(path) if path.suffix.lower() == ".fs6d" else _from_meshes(path, units)
+    if path.suffix.lower() == ".fs6d":
+        bundle = Bundle.load(path)
+        _print_training(bundle)
+        objects = [(part, bundle.mesh(index)) for index, part in enumerate(bundle.parts)]
+    else:
+        objects = _from_meshes(path, units)
     for part, mesh in objects:
         typer.echo(f"{part.describe()}\n{_details(part, mesh)}")
     if not importlib.util.find_spec("numba"):
@@ -33,34 +41,33 @@ def inspect(
     from fs6d_edge.synthesis.portrait import portrait
 
     output = output or Path(f"{path.resolve().stem}.inspect.png")
-    write_image(output, np.vstack([portrait(*pair) for pair in objects]))
+    write_image(output, np.vstack([portrait(part, mesh) for part, mesh in objects]))
     common.say(f"Wrote {output}")
 
 
-def _from_bundle(path: Path) -> list[tuple[Part, Mesh]]:
-    bundle = Bundle.load(path)
+def _print_training(bundle: Bundle) -> None:
     typer.echo(f"size: {bundle.notes.size}")
     for record in bundle.notes.training:
         real = f", {record.real_frames} real frames" if record.real_frames else ""
         typer.echo(f"{record.network}: {record.minutes} minutes on {record.device}{real}")
-    return [(part, bundle.mesh(index)) for index, part in enumerate(bundle.parts)]
 
 
 def _from_meshes(path: Path, units: str | None) -> list[tuple[Part, Mesh]]:
+    from fs6d_edge.training.preparing.new_subjects import prepare_subjects
     from fs6d_edge.training.preparing.subjects import load_subjects
-    from fs6d_edge.training.preparing.vetting import vet
 
-    subjects = vet(load_subjects([path], units), ask=typer.echo)
+    subjects = prepare_subjects(load_subjects([path], units), ask=typer.echo)
     return [(subject.part, subject.mesh) for subject in subjects]
 
 
 def _details(part: Part, mesh: Mesh) -> str:
-    low, high = ((part.centre_m + side * part.extent_m / 2) * 1000 for side in (-1, 1))
-    spans = ", ".join(
-        f"{a} {lo:.1f} to {hi:.1f}" for a, lo, hi in zip("xyz", low, high, strict=True)
-    )
-    outside = np.linalg.norm(np.clip(0, low, high))
-    origin = f"{outside:.1f} mm outside" if outside > 0.05 else "within"
+    lows_mm = (part.centre_m - part.extent_m / 2) * 1000
+    highs_mm = (part.centre_m + part.extent_m / 2) * 1000
+    bounds = zip("xyz", lows_mm, highs_mm, strict=True)
+    spans = ", ".join(f"{axis} {low:.1f} to {high:.1f}" for axis, low, high in bounds)
+    nearest_to_origin = np.clip(0, lows_mm, highs_mm)
+    gap_mm = np.linalg.norm(nearest_to_origin)
+    origin = f"{gap_mm:.1f} mm outside" if gap_mm > _LEAST_GAP_MM else "within"
     return (
         f"  {len(mesh.faces)} triangles, {part.diameter_m * 1000:.1f} mm across\n"
         f"  bounds in mm: {spans}\n"

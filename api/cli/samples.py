@@ -7,7 +7,9 @@ import typer
 
 from fs6d_edge.cli import common
 from fs6d_edge.core.images import write_image
+from fs6d_edge.training.onboarding_policy import DEFAULT_SIZE
 
+# Of backgrounds and clutter: enough variety for one sheet.
 _PRINTS = 60
 
 
@@ -27,14 +29,14 @@ def samples(
     common.refuse_existing(overwrite, output)
     from fs6d_edge.synthesis.contact_sheet import contact_sheet
     from fs6d_edge.synthesis.tracing.library import Stock
+    from fs6d_edge.training.preparing.new_subjects import prepare_subjects
     from fs6d_edge.training.preparing.subjects import detector_scale, load_subjects
-    from fs6d_edge.training.preparing.vetting import vet
 
     loaded = load_subjects(meshes, units, distance, up)
-    subjects = vet(loaded, symmetry or (), colours=colour or (), ask=common.say)
+    subjects = prepare_subjects(loaded, symmetry or (), colour or (), ask=common.say)
     for subject in subjects:
         common.say(subject.describe())
     stock = Stock(subjects, _PRINTS, "cpu", backgrounds)
-    scale = detector_scale(subjects, size or "small")
+    scale = detector_scale(subjects, size or DEFAULT_SIZE)
     write_image(output, contact_sheet(stock, scale.typical_focal_px))
     common.say(f"Wrote {output}")

@@ -56,12 +56,12 @@ def test_every_released_format_runs(released, camera, clip):
 
 def test_every_released_format_can_be_trained_further(released):
     pytest.importorskip("torch")
-    from fs6d_edge.training.preparing.start import Start
+    from fs6d_edge.training.preparing.start import InitialNetworks
     from fs6d_edge.training.preparing.subjects import subjects_of
 
     (subject,) = subjects_of(released)
     assert len(subject.mesh.faces) == 12
-    assert len(Start.from_bundle(released, 2).translation.identity) == 2
+    assert len(InitialNetworks.from_bundle(released, 2).translation.identity) == 2
 
 
 @pytest.mark.parametrize(

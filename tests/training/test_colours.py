@@ -7,8 +7,12 @@ from PIL import Image
 
 from fs6d_edge import Fs6dError
 from fs6d_edge.core.bundle import Bundle
+from fs6d_edge.core.bundle_archive import read_archive, write_archive
+from fs6d_edge.training.preparing.new_subjects import prepare_subjects
 from fs6d_edge.training.preparing.subjects import bundle_of, load_subjects, subjects_of
-from fs6d_edge.training.preparing.vetting import vet
+
+# Stating these spares the search for them.
+NO_SYMMETRIES = ["block=none", "cone=none"]
 
 
 @pytest.fixture
@@ -32,19 +36,26 @@ def test_a_texture_of_one_flat_colour_counts_as_none(tmp_path, noise, coloured):
 
 
 def test_each_part_gets_its_stated_colour_and_the_bundle_keeps_it(parts, tmp_path):
-    stated = vet(parts, colours=["block=Orange", "cone=metal"])
-    bundle_of(stated, "large").save(tmp_path / "parts.fs6d")
-    bundle = Bundle.load(tmp_path / "parts.fs6d")
+    stated = prepare_subjects(parts, NO_SYMMETRIES, colours=["block=Orange", "cone=metal"])
+    bundle = bundle_of(stated, "large")
+    # A bundle with no networks cannot be saved, but its manifest and meshes can.
+    write_archive(tmp_path / "parts.fs6d", bundle.parts, bundle.notes, bundle.members)
+    manifest, members = read_archive(tmp_path / "parts.fs6d")
+    bundle = Bundle([entry.as_part() for entry in manifest.objects], manifest.notes, members)
     block, cone = subjects_of(bundle)
-    assert block.colour == "#ffa500" and block.part.coloured
+    assert block.colour == "#ffa500"
+    assert block.part.coloured
     assert (block.mesh.colours == (240, 165, 25)).all()
-    assert cone.is_metal and not cone.part.coloured
+    assert cone.is_metal
+    assert not cone.part.coloured
     assert "; metal; " in cone.describe()
-    assert bundle.notes.size == "large" and bundle.detector_scale.focal_px == 44 * 12
+    assert bundle.notes.size == "large"
+    assert bundle.detector_scale.focal_px == 44 * 12
 
 
 def test_one_colour_holds_for_every_part(parts):
-    assert [subject.colour for subject in vet(parts, colours=["#102030"])] == ["#102030"] * 2
+    stated = prepare_subjects(parts, NO_SYMMETRIES, colours=["#102030"])
+    assert [subject.colour for subject in stated] == ["#102030", "#102030"]
 
 
 @pytest.mark.parametrize(
@@ -57,4 +68,4 @@ def test_one_colour_holds_for_every_part(parts):
 )
 def test_a_colour_that_cannot_be_read_is_refused(parts, colours, cause):
     with pytest.raises(Fs6dError, match=cause):
-        vet(parts, colours=colours)
+        prepare_subjects(parts, colours=colours)

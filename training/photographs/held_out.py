@@ -1,6 +1,6 @@
 """Whether fine-tuning helped: on the frames that it held out, and for the parts that had none."""
 
-from dataclasses import dataclass
+from collections import defaultdict
 from pathlib import Path
 
 import numpy as np
@@ -16,39 +16,31 @@ from fs6d_edge.training.finishing.assembly import self_test
 from fs6d_edge.training.options import TRIAL_FRAMES
 from fs6d_edge.training.photographs.shots import Shot
 from fs6d_edge.training.preparing.subjects import subjects_of
+from fs6d_edge.training.results import Score
 
+# The share of their instances that the parts without photographs may lose.
 _MOST_SPOILT = 0.05
-
-
-@dataclass(frozen=True, order=True)
-class Score:
-    """Two of `fs6d-edge eval`'s figures, from 0 to 1. The second settles a tie in the first."""
-
-    add: float
-    auc_10cm: float
-
-    def __str__(self) -> str:
-        return f"ADD(-S) {self.add:.1%}, AUC to 10 cm {self.auc_10cm:.1%}"
 
 
 def score_shots(bundle: Bundle, shots: list[Shot]) -> Score:
     """The mean over the objects of each dataset."""
     pipeline = Pipeline(bundle, on_cpu(bundle, "fp32"))
-    summaries: list[scoring.Summary] = []
     # Splits may number their scenes alike, so each is scored apart.
-    splits: dict[Path, list[Shot]] = {}
+    splits: dict[Path, list[Shot]] = defaultdict(list)
     for shot in shots:
-        splits.setdefault(shot.frame.path.parents[2], []).append(shot)
-    for own in splits.values():
-        frames = [shot.frame for shot in own]
-        results = predict(pipeline, frames, own[0].indices)
-        summaries += scoring.score(own[0].dataset, frames, results, list(own[0].indices)).values()
+        splits[shot.split_folder].append(shot)
+    summaries: list[scoring.Summary] = []
+    for split in splits.values():
+        frames = [shot.frame for shot in split]
+        indices = split[0].indices
+        results = predict(pipeline, frames, indices)
+        summaries += scoring.score(split[0].dataset, frames, results, list(indices)).values()
     overall = scoring.overall(summaries)
     return Score(overall.add, overall.auc_10cm)
 
 
 def score_file(path: Path, like: Bundle, shots: list[Shot]) -> Score | None:
-    """None unless `path` holds a bundle of the same objects."""
+    """The score of the bundle at `path`, or None unless it has the same objects as `like`."""
     try:
         bundle = Bundle.load(path)
     except BundleError:
@@ -68,5 +60,6 @@ def spoilt(
     earlier = self_test(pipeline, subjects_of(before), trial_frames)
     old = np.mean([earlier.record.share_right(name) for name in others])
     new = np.mean([after.record.share_right(name) for name in others])
-    fallen = f"the other parts' self-test fell from {old:.0%} to {new:.0%}"
-    return fallen if new < old - _MOST_SPOILT else None
+    if new < old - _MOST_SPOILT:
+        return f"the other parts' self-test fell from {old:.0%} to {new:.0%}"
+    return None

@@ -10,7 +10,7 @@ from torch import Tensor, nn
 
 from fs6d_edge.core.bundle import Bundle
 from fs6d_edge.core.errors import InputError, TrainingError, brief
-from fs6d_edge.export.reference import load_network, size_of
+from fs6d_edge.export.stored_networks import load_network, size_of
 from fs6d_edge.networks.detector import Detector, build_detector
 from fs6d_edge.networks.rotation import RotationNet
 from fs6d_edge.networks.sizes import SIZES, Size
@@ -23,7 +23,7 @@ Net = TypeVar("Net", bound=nn.Module)
 
 
 @dataclass(frozen=True)
-class Start:
+class InitialNetworks:
     """The networks before training, and the samples that each has had of these objects."""
 
     translation: TranslationNet
@@ -32,19 +32,21 @@ class Start:
     samples: Mapping[str, int] = field(default_factory=dict)
 
     @classmethod
-    def from_base(cls, objects: int) -> "Start":
+    def from_base(cls, objects: int) -> "InitialNetworks":
         """The small size, from the weights in the package."""
         size = SIZES[BASE_SIZE]
+        translation = read_network(BASE_WEIGHTS, "translation").state
+        rotation = read_network(BASE_WEIGHTS, "rotation").state
+        detector = read_network(BASE_WEIGHTS, "detector").state
         return cls(
-            _grown(read_network(BASE_WEIGHTS, "translation")[0], TranslationNet(objects, size)),
-            _grown(read_network(BASE_WEIGHTS, "rotation")[0], RotationNet(size)),
-            _grown(read_network(BASE_WEIGHTS, "detector")[0], build_detector(objects, size)),
+            _grown(translation, TranslationNet(objects, size)),
+            _grown(rotation, RotationNet(size)),
+            _grown(detector, build_detector(objects, size)),
         )
 
     @classmethod
-    def from_bundle(cls, bundle: Bundle, objects: int) -> "Start":
+    def from_bundle(cls, bundle: Bundle, objects: int) -> "InitialNetworks":
         """With room for more objects after the bundle's own."""
-        records = bundle.notes.training
         if bundle.is_fine_tuned:
             raise InputError(
                 f"{bundle.source} was fine-tuned, and training on renders would undo that. "
@@ -53,6 +55,7 @@ class Start:
         size = size_of(bundle)
         translation = load_network(bundle, "translation").state_dict()
         detector = load_network(bundle, "detector").state_dict()
+        records = bundle.notes.training
         samples = {
             name: sum(record.samples for record in records if record.network == name)
             for name in ("translation", "detector")
@@ -65,7 +68,7 @@ class Start:
         )
 
     @classmethod
-    def from_imagenet(cls, objects: int, size: Size) -> "Start":
+    def from_imagenet(cls, objects: int, size: Size) -> "InitialNetworks":
         """Downloads the two trunks, once."""
         try:
             translation = TranslationNet(objects, size, pretrained=True)
@@ -80,9 +83,13 @@ class Start:
 
 
 def _grown(state: Mapping[str, Tensor], net: Net) -> Net:
-    """Each object's own weights are rows of the first axis. New objects copy the old in turn."""
+    """`net` with the weights in `state`, which may be for fewer objects.
+
+    Each object's own weights are rows of the first axis. New objects copy the old in turn.
+    """
     weights = net.state_dict()
     for name, old in state.items():
         new = weights[name].view(-1)
-        new.copy_(old.flatten()[torch.arange(len(new)) % old.numel()])
+        round_and_round = torch.arange(len(new)) % old.numel()
+        new.copy_(old.flatten()[round_and_round])
     return net

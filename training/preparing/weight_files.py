@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from pathlib import Path
+from typing import NamedTuple
 
 import msgspec
 from safetensors import safe_open
@@ -11,22 +12,41 @@ from torch import Tensor
 from fs6d_edge.core.files import write_bytes
 from fs6d_edge.core.notes import TrainingRecord
 
+_ENCODER_PREFIX = "encoder."
+
+
+class StoredNetwork(NamedTuple):
+    """What one file holds."""
+
+    state: dict[str, Tensor]
+    record: TrainingRecord
+
 
 def write_weights(path: Path, state: Mapping[str, Tensor], record: TrainingRecord) -> None:
-    half = {k: v.half().contiguous() for k, v in state.items() if v.is_floating_point()}
+    """Batch normalisation's counts, which are whole numbers, are left out."""
+    half = {
+        key: value.half().contiguous() for key, value in state.items() if value.is_floating_point()
+    }
     write_bytes(path, save(half, {"record": msgspec.json.encode(record).decode()}))
 
 
-def read_weights(path: Path) -> tuple[dict[str, Tensor], TrainingRecord]:
-    with safe_open(path, "pt") as file:
-        return load_file(path), msgspec.json.decode(file.metadata()["record"], type=TrainingRecord)
+def without_encoder(state: Mapping[str, Tensor]) -> dict[str, Tensor]:
+    """What to store of a rotation network whose encoder is the translation network's."""
+    return {key: value for key, value in state.items() if not key.startswith(_ENCODER_PREFIX)}
 
 
-def read_network(folder: Path, name: str) -> tuple[dict[str, Tensor], TrainingRecord]:
+def read_network(folder: Path, name: str) -> StoredNetwork:
     """A rotation network that was stored without its encoder gets the translation network's."""
-    state, record = read_weights(folder / f"{name}.safetensors")
+    state, record = _read_weights(folder / f"{name}.safetensors")
     if name == "rotation":
-        translation, _ = read_weights(folder / "translation.safetensors")
-        shared = {key: value for key, value in translation.items() if key.startswith("encoder.")}
-        state = shared | state
-    return state, record
+        translation = _read_weights(folder / "translation.safetensors").state
+        for key, value in translation.items():
+            if key.startswith(_ENCODER_PREFIX):
+                state.setdefault(key, value)
+    return StoredNetwork(state, record)
+
+
+def _read_weights(path: Path) -> StoredNetwork:
+    with safe_open(path, "pt") as file:
+        record = msgspec.json.decode(file.metadata()["record"], type=TrainingRecord)
+    return StoredNetwork(load_file(path), record)
