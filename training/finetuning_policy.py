@@ -73,7 +73,7 @@ def finetune(
     options.check_minutes(minutes)
     options.check_trial_frames(trial_frames)
     _check_choice_of_frames(datasets, shots, holdout)
-    original = Bundle.load(bundle)
+    original = Bundle.load(Path(bundle))
 
     # This loads the mesh libraries, which takes a moment.
     from fs6d_edge.training.photographs import shots as choosing

@@ -79,7 +79,7 @@ def onboard(
     options.check_minutes(minutes)
     options.check_trial_frames(trial_frames)
     earlier_path = continue_from or add_to
-    earlier = Bundle.load(earlier_path) if earlier_path else None
+    earlier = Bundle.load(Path(earlier_path)) if earlier_path else None
     size_name = _chosen_size(size, earlier)
 
     # These load the mesh libraries, which takes a moment.
