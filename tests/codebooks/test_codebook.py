@@ -9,9 +9,12 @@ from fs6d_edge.backends import open_backend
 from fs6d_edge.codebooks.codebook import compress
 from fs6d_edge.core.bundle import Bundle
 from fs6d_edge.core.graphs import GRAPHS
-from fs6d_edge.core.tables import DetectedConfidence
-from fs6d_edge.runtime.confidence import untrusting
+from fs6d_edge.evaluation.failures import Failures
+from fs6d_edge.evaluation.self_test import SelfTest
+from fs6d_edge.evaluation.trial_frames import fitting_world
 from fs6d_edge.synthesis.templates import render_templates
+from fs6d_edge.training.finishing import assembly, graph_checks
+from fs6d_edge.training.preparing.subjects import subjects_of
 
 
 def test_pca_keeps_what_has_few_dimensions():
@@ -39,19 +42,26 @@ def test_a_new_view_retrieves_a_neighbour_and_its_map(demo):
     assert cell_cosines.mean() > 0.7
 
 
+def finish_without_trials(bundle, trial_frames):
+    """Checks the graphs, and keeps the old self-test. Onboarding's tests run the slow trials."""
+    world = fitting_world(subjects_of(bundle), trial_frames)
+    passed = SelfTest(bundle.notes.self_test, unlearnt=[], failures=Failures(bundle.parts))
+    return graph_checks.checked(bundle, world, photographs=None), passed
+
+
 def test_rebuilding_keeps_the_graphs_the_poses_and_ranges_from_photographs(
     cli_here, tmp_path, demo, camera, clip, estimator, monkeypatch
 ):
-    """The bundle believes no pose, so it passes only if the self-test has the new confidence."""
-    monkeypatch.setattr("fs6d_edge.training.finishing.graph_checks.SAMPLE_BATCHES", 1)
+    monkeypatch.setattr(graph_checks, "SAMPLE_BATCHES", 1)
+    monkeypatch.setattr(assembly, "finish", finish_without_trials)
     records = tuple(replace(record, real_frames=50) for record in demo.notes.training)
-    tuned = demo.with_notes(training=records).with_table(untrusting(DetectedConfidence))
-    tuned.save(tmp_path / "tuned.fs6d")
+    demo.with_notes(training=records).save(tmp_path / "tuned.fs6d")
 
     sizes = ("--views", 300, "--dims", 32, "--trial-frames", 40)
     done = cli_here("codebook", "tuned.fs6d", *sizes, "-o", "small.fs6d")
 
     assert done.stdout.splitlines()[-1].split()[:3] == ["demo", "300", "32"]
+    assert "Wrote small.fs6d" in done.stderr
     small = Bundle.load(tmp_path / "small.fs6d")
     assert all(small.graph(name) == demo.graph(name) for name in GRAPHS)
     assert small.notes.activation_ranges == demo.notes.activation_ranges

@@ -1,5 +1,7 @@
 """What a part's colour is taken to be: the mesh's, none, or the user's."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 import trimesh
@@ -35,11 +37,16 @@ def test_a_texture_of_one_flat_colour_counts_as_none(tmp_path, noise, coloured):
     assert len(subject.mesh.textures) == coloured
 
 
-def test_each_part_gets_its_stated_colour_and_the_bundle_keeps_it(parts, tmp_path):
+def test_each_part_gets_its_stated_colour_and_the_bundle_keeps_it(parts, demo, tmp_path):
     stated = prepare_subjects(parts, NO_SYMMETRIES, colours=["block=Orange", "cone=metal"])
     bundle = bundle_of(stated, "large")
     # A bundle with no networks cannot be saved, but its manifest and meshes can.
-    write_archive(tmp_path / "parts.fs6d", bundle.parts, bundle.notes, bundle.members)
+    notes = replace(
+        bundle.notes,
+        activation_ranges=demo.notes.activation_ranges,
+        int8_check=demo.notes.int8_check,
+    )
+    write_archive(tmp_path / "parts.fs6d", bundle.parts, notes, bundle.members)
     manifest, members = read_archive(tmp_path / "parts.fs6d")
     bundle = Bundle([entry.as_part() for entry in manifest.objects], manifest.notes, members)
     block, cone = subjects_of(bundle)
