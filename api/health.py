@@ -16,7 +16,7 @@ import numpy as np
 
 from fs6d_edge.backends import BackendName, gpu_name, open_backend
 from fs6d_edge.cameras.camera_store import stored_cameras
-from fs6d_edge.cameras.sources.gstreamer import LAUNCHER
+from fs6d_edge.cameras.sources.gst_launch import LAUNCHER
 from fs6d_edge.cameras.sources.v4l2 import Device, list_devices
 from fs6d_edge.core.bundle import Bundle
 from fs6d_edge.core.errors import BackendError, Fs6dError

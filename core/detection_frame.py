@@ -4,9 +4,7 @@ import math
 from dataclasses import dataclass
 
 from fs6d_edge.core.arrays import Array
-from fs6d_edge.core.shrinking import shrink, shrink_to_width
-
-__all__ = ["LEAST_SIDE", "DetectorScale", "shrink", "shrink_to_width"]
+from fs6d_edge.core.shrinking import shrink
 
 LEAST_SIDE = 64
 # In focal lengths, the width of a frame that is 100° across. Wider ones are reduced further.

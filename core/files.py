@@ -71,3 +71,12 @@ def write_together(files: Mapping[Path, bytes]) -> None:
 def _sync(path: Path) -> None:
     with path.open("r+b") as written:
         os.fsync(written.fileno())
+
+
+def refuse_existing(overwrite: bool, *paths: Path | None) -> None:
+    """Raise if an output would replace a folder or, without `overwrite`, a file."""
+    for path in paths:
+        if path and path.is_dir():
+            raise InputError(f"{path} is a folder. Give a file name.")
+        if path and path.exists() and not overwrite:
+            raise InputError(f"{path} already exists. Give another name, or --overwrite.")

@@ -16,7 +16,6 @@ from fs6d_edge.core.errors import InputError
 from fs6d_edge.core.images import ImageReader, list_images
 from fs6d_edge.core.rigid import Rigid
 from fs6d_edge.evaluation.bop_layout import SceneFolder, find_scenes, no_labels
-from fs6d_edge.evaluation.part_matching import match_parts as match_parts
 
 # BOP does not score an instance of which less can be seen.
 LEAST_VISIBLE = 0.1

@@ -18,7 +18,7 @@ _CHOOSING_POINTS = 200
 
 
 @dataclass(frozen=True)
-class Model:
+class ScoringModel:
     """What an object's poses are compared by. Lengths are in any one unit, which they share."""
 
     points: Array
@@ -43,7 +43,7 @@ class Errors:
 MISSED = Errors(**{field.name: np.inf for field in fields(Errors)})
 
 
-def pose_errors(estimated_pose: Rigid, true_pose: Rigid, model: Model, K: Array) -> Errors:
+def pose_errors(estimated_pose: Rigid, true_pose: Rigid, model: ScoringModel, K: Array) -> Errors:
     """All but ADD(-S) are to the truth's nearest symmetric equivalent."""
     symmetries = _likely_symmetries(estimated_pose, true_pose, model, K)
     equivalents = true_pose @ Rigid.from_matrix(symmetries)
@@ -83,7 +83,9 @@ def _distances(estimated: Array, true: Array, K: Array) -> tuple[Array, Array]:
     return np.linalg.norm(gaps, axis=-1), np.linalg.norm(gaps_px, axis=-1)
 
 
-def _likely_symmetries(estimated_pose: Rigid, true_pose: Rigid, model: Model, K: Array) -> Array:
+def _likely_symmetries(
+    estimated_pose: Rigid, true_pose: Rigid, model: ScoringModel, K: Array
+) -> Array:
     """Of a continuous symmetry's hundreds, the identity and those that some points find nearest."""
     if len(model.symmetries) <= _MOST_TRIED:
         return model.symmetries

@@ -1,14 +1,12 @@
 """Which of a bundle's parts each of a dataset's objects is: by name, by id, or by size."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from fs6d_edge.core.errors import InputError
 from fs6d_edge.core.parts import Part
+from fs6d_edge.evaluation.bop import DatasetImage
 from fs6d_edge.meshes.bop_models import models_folder, read_models_info
-
-if TYPE_CHECKING:
-    from fs6d_edge.evaluation.bop import DatasetImage
 
 # As a share of the diameter. A dataset's thinned or resampled meshes differ by less.
 _SIZE_TOLERANCE = 0.02
@@ -16,7 +14,7 @@ _SIZE_TOLERANCE = 0.02
 ModelsInfo = dict[int, dict[str, Any]]  # each object's entry in models_info.json
 
 
-def match_parts(parts: list[Part], dataset: Path, frames: list["DatasetImage"]) -> dict[int, int]:
+def match_parts(parts: list[Part], dataset: Path, frames: list[DatasetImage]) -> dict[int, int]:
     """The bundle's index for each of the dataset's objects that it holds."""
     models = models_folder(dataset)
     info = read_models_info(models) if (models / "models_info.json").exists() else {}
@@ -46,7 +44,7 @@ def match_parts(parts: list[Part], dataset: Path, frames: list["DatasetImage"]) 
     return matched
 
 
-def _objects_in(frames: list["DatasetImage"]) -> set[int]:
+def _objects_in(frames: list[DatasetImage]) -> set[int]:
     labelled = {truth.bop_id for frame in frames for truth in frame.truths}
     return labelled or {bop_id for frame in frames for bop_id in frame.targets}
 

@@ -15,7 +15,7 @@ from fs6d_edge.evaluation.metrics import (
     MISSED,
     TOLERANCE,
     Errors,
-    Model,
+    ScoringModel,
     area_under_curve,
     pose_errors,
 )
@@ -53,7 +53,7 @@ class Summary:
     reprojection_px: float
 
 
-def read_model(dataset: Path, bop_id: int) -> Model:
+def read_model(dataset: Path, bop_id: int) -> ScoringModel:
     """The points, diameter and symmetries that a dataset scores an object by, in metres."""
     folder = models_folder(dataset)
     surfaces = read_surfaces(model_path(folder, bop_id), materials=False)
@@ -62,7 +62,7 @@ def read_model(dataset: Path, bop_id: int) -> Model:
         entry = read_models_info(folder)[bop_id]
         diameter_mm = entry["diameter"]
     symmetries = Symmetry.from_bop(entry).as_table(_SYMMETRY_STEPS)
-    return Model(points_mm / 1000, diameter_mm / 1000, symmetries)
+    return ScoringModel(points_mm / 1000, diameter_mm / 1000, symmetries)
 
 
 def score(
@@ -99,7 +99,7 @@ def overall(summaries: list[Summary]) -> Summary:
 
 
 def _error_table(
-    frame: DatasetImage, bop_id: int, results: list[Result], model: Model
+    frame: DatasetImage, bop_id: int, results: list[Result], model: ScoringModel
 ) -> _ErrorTable:
     """The best results against the most visible instances, as many of each as are to be found."""
     count = frame.targets[bop_id]

@@ -8,7 +8,7 @@ import numpy as np
 
 from fs6d_edge.cameras.camera import Camera
 from fs6d_edge.core.rigid import Rigid
-from fs6d_edge.evaluation.metrics import MISSED, TOLERANCE, Errors, Model, pose_errors
+from fs6d_edge.evaluation.metrics import MISSED, TOLERANCE, Errors, ScoringModel, pose_errors
 from fs6d_edge.runtime.detection import LEAST_SCORE
 from fs6d_edge.runtime.estimate import Estimate, Expected
 from fs6d_edge.runtime.pipeline import Pipeline
@@ -94,17 +94,17 @@ def run_tracking_trials(
     return tracked
 
 
-def judged(scene: Scene, estimates: Sequence[Estimate], models: list[Model]) -> Trial:
+def judged(scene: Scene, estimates: Sequence[Estimate], models: list[ScoringModel]) -> Trial:
     """Each estimate with its nearest instance, in the order given."""
     return Trial(scene, [_attempt(one, scene, models[one.index]) for one in estimates])
 
 
-def unit_model(subject: Subject) -> Model:
+def unit_model(subject: Subject) -> ScoringModel:
     """Points spread over the surface, since a CAD mesh has vertices only at its edges."""
     mesh = subject.mesh
     faces, weights = mesh.random_points(np.random.default_rng(0), _MODEL_POINTS)
     points = (weights[..., None] * mesh.vertices[mesh.faces[faces]]).sum(1)
-    return Model(points, diameter=1.0, symmetries=subject.part.unit_symmetries)
+    return ScoringModel(points, diameter=1.0, symmetries=subject.part.unit_symmetries)
 
 
 def _absent(trial: Trial, before: Scene, rng: np.random.Generator) -> list[Expected]:
@@ -131,7 +131,7 @@ def _deviation(deviations: tuple[float, float], motion: float) -> float:
     return still + added * motion
 
 
-def _attempt(estimate: Estimate, scene: Scene, model: Model) -> Attempt:
+def _attempt(estimate: Estimate, scene: Scene, model: ScoringModel) -> Attempt:
     options = [
         Attempt(estimate, instance, pose_errors(estimate.pose, instance.pose, model, scene.K))
         for instance in scene.instances

@@ -61,14 +61,14 @@ def find_symmetry(surface: Surface, in_colour: bool) -> Symmetry:
         raise InputError("it looks the same from every side, so no camera can tell its pose")
     if others:
         turns = [fold.axis.turn(2 * math.pi / fold.order) for fold in [main, *others]]
-        return Symmetry(generated(turns))
+        return Symmetry(group_generated_by(turns))
     revolved = Symmetry(np.stack([np.eye(4), *search.flips(main)]), main.axis)
     if main.is_revolution:
         return revolved
     return Symmetry(revolved.as_table(int(main.order)))
 
 
-def generated(moves: list[Array]) -> Array:
+def group_generated_by(moves: list[Array]) -> Array:
     """A symmetry's (s, 4, 4) table: every product of the 4x4 `moves`, the identity first."""
     group = [np.eye(4)]
     for member in group:  # which also reaches the members that it appends

@@ -15,8 +15,9 @@ from fs6d_edge.core.bundle import Bundle
 from fs6d_edge.core.errors import InputError
 from fs6d_edge.core.images import list_images, read_image
 from fs6d_edge.core.rigid import Rigid
-from fs6d_edge.evaluation.bop import DatasetImage, match_parts
+from fs6d_edge.evaluation.bop import DatasetImage
 from fs6d_edge.evaluation.metrics import TOLERANCE, Errors, pose_errors
+from fs6d_edge.evaluation.part_matching import match_parts
 from fs6d_edge.evaluation.scoring import read_model
 from fs6d_edge.profiling.altered_frames import OTHER_CAMERAS, paint_out, resampling
 from fs6d_edge.runtime.confidence import LEAST_CONFIDENCE

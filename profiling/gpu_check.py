@@ -16,7 +16,7 @@ from fs6d_edge.backends import BackendName, require_backend
 from fs6d_edge.cli import common
 from fs6d_edge.core.bundle import Bundle
 from fs6d_edge.core.errors import BackendError, Fs6dError, InputError, brief
-from fs6d_edge.core.files import write_bytes
+from fs6d_edge.core.files import refuse_existing, write_bytes
 from fs6d_edge.core.graphs import Int8Form, Precision
 from fs6d_edge.core.onnx_runtime import load_onnxruntime
 from fs6d_edge.export.accuracy_check import require_accuracy
@@ -94,7 +94,7 @@ def main(
         raise InputError("--minutes and --seconds are lengths of time. Give 0 or more.")
     if dataset and not (dataset / split).is_dir():
         raise InputError(f"{dataset / split} is not a folder. Check the dataset and its split.")
-    common.refuse_existing(True, report_file)
+    refuse_existing(True, report_file)
     bundles = {path: Bundle.load(path) for path in bundle or [DEMO_BUNDLE]}
     common.refuse_same(*bundles, outputs=[report_file])
     if not cpu_only:

@@ -14,7 +14,7 @@ from fs6d_edge.core.bundle import Bundle
 from fs6d_edge.core.files import atomic_folder
 from fs6d_edge.core.rigid import Rigid
 from fs6d_edge.evaluation.bop import DatasetImage, read_split
-from fs6d_edge.evaluation.metrics import Model, pose_errors
+from fs6d_edge.evaluation.metrics import ScoringModel, pose_errors
 from fs6d_edge.evaluation.scoring import read_model
 from fs6d_edge.labelling.dataset import write_dataset
 from fs6d_edge.labelling.labels import label_frames
@@ -46,7 +46,9 @@ def _pictures(images: dict[int, DatasetImage]) -> Iterator[tuple[int, Array]]:
     return ((number, image.read()) for number, image in images.items())
 
 
-def _describe(segment: dict[int, Rigid], truths: dict[int, Rigid], model: Model, K: Array) -> str:
+def _describe(
+    segment: dict[int, Rigid], truths: dict[int, Rigid], model: ScoringModel, K: Array
+) -> str:
     errors = [pose_errors(label, truths[number], model, K) for number, label in segment.items()]
     add = np.mean([one.add for one in errors]) / model.diameter
     degrees = np.mean([one.rotation_deg for one in errors])

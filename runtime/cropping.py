@@ -8,7 +8,7 @@ import numpy as np
 from fs6d_edge.cameras.camera import Camera
 from fs6d_edge.core.arrays import Array
 from fs6d_edge.core.crop import CROP_SIDE, CropCamera
-from fs6d_edge.core.detection_frame import shrink
+from fs6d_edge.core.shrinking import shrink
 from fs6d_edge.runtime.view import View
 
 # The networks train on crops with up to this many frame pixels to each of their own.

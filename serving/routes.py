@@ -10,8 +10,8 @@ from pathlib import Path
 
 from tornado import iostream, web
 
-from fs6d_edge.core.detection_frame import shrink_to_width
 from fs6d_edge.core.images import encode_image
+from fs6d_edge.core.shrinking import shrink_to_width
 from fs6d_edge.serving.access import refusal_of
 from fs6d_edge.serving.records import as_json
 from fs6d_edge.serving.report import Report

@@ -4,8 +4,8 @@ import tkinter
 from collections.abc import Callable
 
 from fs6d_edge.core.arrays import Array
-from fs6d_edge.core.detection_frame import shrink_to_width
 from fs6d_edge.core.images import encode_image
+from fs6d_edge.core.shrinking import shrink_to_width
 
 _WIDEST_PX = 1280
 

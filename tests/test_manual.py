@@ -112,7 +112,7 @@ def stream_url(tmp_path, clip, camera):
         camera.save(stored_path(without_credentials(server.url), (640, 480)))
         yield server.url
     finally:
-        server.kill()
+        server.close()
 
 
 @pytest.fixture

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from fs6d_edge.core.bundle import Bundle
 from fs6d_edge.core.errors import InputError, TrainingError
+from fs6d_edge.core.files import refuse_existing
 from fs6d_edge.core.notes import SelfTestRecord
 from fs6d_edge.training import options
 from fs6d_edge.training.options import TRIAL_FRAMES, PathLike
@@ -69,7 +70,7 @@ def finetune(
     output = Path(output)
     datasets = options.as_paths(real)
     splits = options.as_words(split) or [DEFAULT_SPLIT]
-    options.check_output(output, overwrite)
+    refuse_existing(overwrite, output)
     options.check_minutes(minutes)
     options.check_trial_frames(trial_frames)
     _check_choice_of_frames(datasets, shots, holdout)

@@ -6,6 +6,7 @@ from typing import Literal, get_args
 
 from fs6d_edge.core.bundle import Bundle
 from fs6d_edge.core.errors import InputError
+from fs6d_edge.core.files import refuse_existing
 from fs6d_edge.core.notes import SelfTestRecord
 from fs6d_edge.training import options
 from fs6d_edge.training.options import TRIAL_FRAMES, PathLike
@@ -75,7 +76,7 @@ def onboard(
     if not continue_from and not mesh_paths:
         raise InputError("There is nothing to train. Name a mesh, or give --continue BUNDLE.")
     output = Path(output)
-    options.check_output(output, overwrite)
+    refuse_existing(overwrite, output)
     options.check_minutes(minutes)
     options.check_trial_frames(trial_frames)
     earlier_path = continue_from or add_to

@@ -32,14 +32,6 @@ def optional_path(given: PathLike | None) -> Path | None:
     return None if given is None else Path(given)
 
 
-def check_output(output: Path, overwrite: bool) -> None:
-    """Raise unless a bundle may be written there."""
-    if output.is_dir():
-        raise InputError(f"{output} is a folder. Give a file name.")
-    if output.exists() and not overwrite:
-        raise InputError(f"{output} already exists. Give another name, or --overwrite.")
-
-
 def check_minutes(minutes: float | None) -> None:
     """Raise unless it is a time to train for, or None for the default."""
     if minutes is not None and not 0 < minutes < math.inf:

@@ -16,7 +16,7 @@ from fs6d_edge.cameras.sources.base import Mode, Source
 from fs6d_edge.cli import common
 from fs6d_edge.cli import live_options as live
 from fs6d_edge.core.errors import InputError
-from fs6d_edge.core.files import write_bytes
+from fs6d_edge.core.files import refuse_existing, write_bytes
 from fs6d_edge.serving.board_views import gather_views
 from fs6d_edge.serving.stopping import stopping_gently
 from fs6d_edge.serving.viewers import HOST, PORT, PageSettings, page_sinks, window_sinks
@@ -44,7 +44,7 @@ def calibrate(
     overwrite: common.OverwriteOption = False,
 ) -> None:
     """Measure a camera's intrinsics, and store them where run finds them."""
-    common.refuse_existing(overwrite, board, output)
+    refuse_existing(overwrite, board, output)
     _require_suffix(board, ".pdf")
     _require_suffix(output, ".yaml", ".yml")
     if board:

@@ -8,6 +8,7 @@ import typer
 from fs6d_edge.cli import common
 from fs6d_edge.cli.delivery import TrialFramesOption, print_self_test, say_written
 from fs6d_edge.core.bundle import Bundle
+from fs6d_edge.core.files import refuse_existing
 from fs6d_edge.training.options import TRIAL_FRAMES, check_trial_frames
 
 
@@ -26,7 +27,7 @@ def codebook(
     """Show a bundle's codebooks or, with --views, --dims or -o, rebuild them."""
     loaded = Bundle.load(bundle)
     if (views, dims, output) != (None, None, None):
-        common.refuse_existing(overwrite, output)
+        refuse_existing(overwrite, output)
         check_trial_frames(trial_frames)
         loaded = _rebuild(loaded, views, dims, trial_frames, output or bundle)
     _print_sizes(loaded)

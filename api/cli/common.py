@@ -81,15 +81,6 @@ def say(message: str) -> None:
     typer.echo(_LOGIN.sub(r"\g<second_slash>", message), err=True)
 
 
-def refuse_existing(overwrite: bool, *paths: Path | None) -> None:
-    """Raise if an output would replace a folder or, without `overwrite`, a file."""
-    for path in paths:
-        if path and path.is_dir():
-            raise InputError(f"{path} is a folder. Give a file name.")
-        if path and path.exists() and not overwrite:
-            raise InputError(f"{path} already exists. Give another name, or --overwrite.")
-
-
 def refuse_same(*inputs: Path | None, outputs: Sequence[Path | None]) -> None:
     """Raise if an output is the same file as an input, or as another output."""
     taken = [os.path.realpath(path) for path in inputs if path]

@@ -10,7 +10,7 @@ import typer
 
 from fs6d_edge.cli import common
 from fs6d_edge.core.bundle import Bundle
-from fs6d_edge.core.files import write_bytes
+from fs6d_edge.core.files import refuse_existing, write_bytes
 from fs6d_edge.model import DEMO_BUNDLE
 
 
@@ -22,7 +22,7 @@ def doctor(
     overwrite: common.OverwriteOption = False,
 ) -> None:
     """Say what works on this machine, and how to fix what does not."""
-    common.refuse_existing(overwrite, report)
+    refuse_existing(overwrite, report)
     from fs6d_edge.health import examine
 
     lines = []

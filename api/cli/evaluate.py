@@ -11,6 +11,7 @@ from fs6d_edge.backends import open_backend
 from fs6d_edge.cli import common
 from fs6d_edge.core.bundle import Bundle
 from fs6d_edge.core.errors import InputError
+from fs6d_edge.core.files import refuse_existing
 from fs6d_edge.model import DEMO_BUNDLE
 
 if TYPE_CHECKING:
@@ -70,7 +71,7 @@ def evaluate(
         raise InputError(
             "--from-results scores a file and --bundle scores a bundle. Give one of them."
         )
-    common.refuse_existing(overwrite, results)
+    refuse_existing(overwrite, results)
     # The base install lacks what this imports.
     from fs6d_edge.evaluation.evaluate import Split, evaluate_bundle, evaluate_file
 

@@ -11,7 +11,7 @@ import typer
 from fs6d_edge.cli import common
 from fs6d_edge.core.bundle import Bundle
 from fs6d_edge.core.errors import BackendError
-from fs6d_edge.core.files import write_together
+from fs6d_edge.core.files import refuse_existing, write_together
 from fs6d_edge.core.graphs import GRAPHS, Int8Form, Precision
 from fs6d_edge.core.onnx_runtime import load_onnxruntime
 from fs6d_edge.export import host_guide
@@ -31,7 +31,7 @@ def export(
     require_accuracy(loaded, precision, target)
     contents = _contents(loaded, precision, target)
     files = {output / name: data for name, data in contents.items()}
-    common.refuse_existing(overwrite, *files)
+    refuse_existing(overwrite, *files)
     error_shares = _parity(loaded, precision, target)
     write_together(files)
     rows = []

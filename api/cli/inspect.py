@@ -9,6 +9,7 @@ import typer
 
 from fs6d_edge.cli import common
 from fs6d_edge.core.bundle import Bundle
+from fs6d_edge.core.files import refuse_existing
 from fs6d_edge.core.images import write_image
 from fs6d_edge.core.parts import Mesh, Part
 
@@ -26,7 +27,7 @@ def inspect(
     overwrite: common.OverwriteOption = False,
 ) -> None:
     """Show size, axes, origin and symmetries, with a picture."""
-    common.refuse_existing(overwrite, output)
+    refuse_existing(overwrite, output)
     if path.suffix.lower() == ".fs6d":
         bundle = Bundle.load(path)
         _print_training(bundle)

@@ -15,6 +15,7 @@ from fs6d_edge.cameras.sources.base import Mode
 from fs6d_edge.cli import common
 from fs6d_edge.cli import live_options as live
 from fs6d_edge.core.errors import InputError
+from fs6d_edge.core.files import refuse_existing
 from fs6d_edge.estimator import PoseEstimator
 from fs6d_edge.model import DEMO_BUNDLE
 from fs6d_edge.runtime.confidence import LEAST_CONFIDENCE
@@ -79,7 +80,7 @@ def run(
     if stray or (input is None) == (camera is None):
         raise InputError("There must be one source. Give either --input PATH or --camera DEVICE.")
     json_file = None if output == _STANDARD_OUTPUT else output
-    common.refuse_existing(overwrite, json_file, record)
+    refuse_existing(overwrite, json_file, record)
     inputs = (Path(input or ""), bundle, intrinsics, extrinsics)
     common.refuse_same(*inputs, outputs=(json_file, record))
 

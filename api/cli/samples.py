@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from fs6d_edge.cli import common
+from fs6d_edge.core.files import refuse_existing
 from fs6d_edge.core.images import write_image
 from fs6d_edge.training.onboarding_policy import DEFAULT_SIZE
 
@@ -26,7 +27,7 @@ def samples(
     overwrite: common.OverwriteOption = False,
 ) -> None:
     """Draw a sheet of the pictures that onboard would train on."""
-    common.refuse_existing(overwrite, output)
+    refuse_existing(overwrite, output)
     from fs6d_edge.synthesis.contact_sheet import contact_sheet
     from fs6d_edge.synthesis.tracing.library import Stock
     from fs6d_edge.training.preparing.new_subjects import prepare_subjects

@@ -12,8 +12,6 @@ from fs6d_edge.cameras.sources.live import open_live
 from fs6d_edge.cameras.sources.secrets import without_credentials
 from fs6d_edge.core.errors import InputError
 
-__all__ = ["LAUNCHER", "open_csi", "open_pipeline"]
-
 _CSI_SIZE = (1280, 720)
 
 

@@ -7,6 +7,7 @@ from pathlib import Path
 from fs6d_edge.backends import open_backend
 from fs6d_edge.core.bundle import Bundle
 from fs6d_edge.evaluation import bop, scoring
+from fs6d_edge.evaluation.part_matching import match_parts
 from fs6d_edge.evaluation.predict import predict
 from fs6d_edge.evaluation.results import Result
 from fs6d_edge.runtime.backends.base import Backend
@@ -35,7 +36,7 @@ class Study:
     @cached_property
     def indices(self) -> dict[int, int]:
         """The bundles' index for each of the dataset's objects."""
-        return bop.match_parts(self.rendered.parts, self.dataset, self.images)
+        return match_parts(self.rendered.parts, self.dataset, self.images)
 
     def results(
         self, bundle: Bundle, backend: Backend | None = None, refine: bool = True

@@ -8,13 +8,13 @@ import pytest
 from fs6d_edge import DEMO_BUNDLE, Fs6dError
 from fs6d_edge.core.geometry import roll
 from fs6d_edge.core.rigid import Rigid
-from fs6d_edge.evaluation.metrics import Model, area_under_curve, pose_errors
+from fs6d_edge.evaluation.metrics import ScoringModel, area_under_curve, pose_errors
 from fs6d_edge.evaluation.results import read_results
 from tests.helpers import table
 
 K = np.array([[500, 0, 320], [0, 500, 240], [0, 0, 1.0]])
 BAR_ENDS = np.array([[-0.05, 0, 0], [0.05, 0, 0]])
-BAR = Model(BAR_ENDS, diameter=0.1, symmetries=np.eye(4)[None])
+BAR = ScoringModel(BAR_ENDS, diameter=0.1, symmetries=np.eye(4)[None])
 TRUTH = Rigid.from_parts(np.eye(3), [0, 0, 1])
 HEADER = "scene_id,im_id,obj_id,score,R,t,time"
 ROW = "2,3,1,0.5,1 0 0 0 1 0 0 0 1,10 20 300,-1"
@@ -58,7 +58,9 @@ def test_errors_of_a_known_offset():
 def test_a_symmetric_equivalent_has_no_error():
     flip = Rigid.from_parts(roll(np.pi), np.zeros(3))
     assert pose_errors(TRUTH @ flip, TRUTH, BAR, K).add == pytest.approx(0.1)
-    symmetric = Model(BAR_ENDS, diameter=0.1, symmetries=np.stack([np.eye(4), flip.as_matrix()]))
+    symmetric = ScoringModel(
+        BAR_ENDS, diameter=0.1, symmetries=np.stack([np.eye(4), flip.as_matrix()])
+    )
     errors = pose_errors(TRUTH @ flip, TRUTH, symmetric, K)
     assert np.allclose(astuple(errors), 0, atol=1e-5)
 

@@ -11,14 +11,14 @@ import numpy as np
 import pytest
 
 from fs6d_edge import Fs6dError
-from fs6d_edge.cameras.sources import gst_launch, gstreamer, open_source
+from fs6d_edge.cameras.sources import gst_launch, open_source
 from fs6d_edge.core.images import write_image
 from tests.live.waiting import pictures, take
 
 
 @pytest.fixture
 def launcher():
-    if not shutil.which(gstreamer.LAUNCHER):
+    if not shutil.which(gst_launch.LAUNCHER):
         assert not os.environ.get("CI")
         pytest.skip("needs gstreamer1.0-tools and gstreamer1.0-plugins-good")
 

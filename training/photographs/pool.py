@@ -8,10 +8,11 @@ import numpy as np
 
 from fs6d_edge.core.arrays import Array
 from fs6d_edge.core.crop import PADDING, CropCamera
-from fs6d_edge.core.detection_frame import DetectorScale, shrink
+from fs6d_edge.core.detection_frame import DetectorScale
 from fs6d_edge.core.errors import InputError
 from fs6d_edge.core.geometry import dehomogenise, look_along
 from fs6d_edge.core.rigid import Rigid
+from fs6d_edge.core.shrinking import shrink
 from fs6d_edge.meshes.bank import silhouette_rim
 from fs6d_edge.meshes.rasteriser import Rasteriser
 from fs6d_edge.synthesis.subject import Subject

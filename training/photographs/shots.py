@@ -11,7 +11,8 @@ from fs6d_edge.core.bop_files import reading
 from fs6d_edge.core.bundle import Bundle
 from fs6d_edge.core.errors import InputError
 from fs6d_edge.core.parts import Part
-from fs6d_edge.evaluation.bop import DatasetImage, is_on_board, match_parts, read_split
+from fs6d_edge.evaluation.bop import DatasetImage, is_on_board, read_split
+from fs6d_edge.evaluation.part_matching import match_parts
 from fs6d_edge.evaluation.same_part import require_same_parts
 
 # Each scene's held-out frames lie in up to so many stretches, of at least so many frames.

@@ -6,7 +6,7 @@ from fs6d_edge.core.arrays import Array
 from fs6d_edge.core.bundle import Bundle
 from fs6d_edge.core.notes import SigmaGains
 from fs6d_edge.core.rigid import Rigid
-from fs6d_edge.evaluation.metrics import Model, pose_errors
+from fs6d_edge.evaluation.metrics import ScoringModel, pose_errors
 from fs6d_edge.evaluation.predict import best_estimates
 from fs6d_edge.evaluation.trials import unit_model
 from fs6d_edge.export.precision import on_cpu
@@ -63,8 +63,8 @@ def errors_in_sigmas(bundle: Bundle, shots: list[Shot]) -> dict[int, list[Array]
     return ratios
 
 
-def _metric_model(subject: Subject) -> Model:
+def _metric_model(subject: Subject) -> ScoringModel:
     """In the mesh file's frame, in metres."""
     part = subject.part
     points = unit_model(subject).points * part.diameter_m + part.centre_m
-    return Model(points, part.diameter_m, part.symmetry.as_table())
+    return ScoringModel(points, part.diameter_m, part.symmetry.as_table())

@@ -14,7 +14,7 @@ from fs6d_edge.core.parts import Part
 from fs6d_edge.core.symmetry import Axis, Symmetry
 from fs6d_edge.meshes.small_features import Feature, breaking_feature
 from fs6d_edge.meshes.surface import Surface
-from fs6d_edge.meshes.symmetry_search import MOST_FOLDS, find_symmetry, generated
+from fs6d_edge.meshes.symmetry_search import MOST_FOLDS, find_symmetry
 from fs6d_edge.synthesis.subject import Subject
 
 _SPELLING = "Give --symmetry none, or axes and folds such as z:6 or z:inf,x:2."
@@ -75,7 +75,7 @@ def _parse(spec: str, surface: Surface) -> Symmetry:
     spin = spins[0] if spins else None
     if len(spins) > 1 or (spin and not all(_keeps(spin, turn) for turn in turns)):
         raise InputError("its turns combine into endlessly many")
-    return Symmetry(generated(turns), spin)
+    return Symmetry(group_generated_by(turns), spin)
 
 
 def _parse_term(term: str) -> tuple[Array, float]:
