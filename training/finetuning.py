@@ -25,7 +25,7 @@ _DETECTOR_SHARE = 0.15
 _POSE_PACE = 0.4
 
 
-def finetune(
+def tuned_bundle(
     bundle: Bundle,
     shots: list[Shot],
     minutes: float,

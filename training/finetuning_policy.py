@@ -99,7 +99,9 @@ def finetune(
     minutes = minutes or by_device(on_cpu=_CPU_MINUTES, on_gpu=_GPU_MINUTES)
     backgrounds = options.optional_path(backgrounds)
     with checkpoint_folder(output, [original], backgrounds, training) as folder:
-        result = finetuning.finetune(original, training, minutes, folder, backgrounds, trial_frames)
+        result = finetuning.tuned_bundle(
+            original, training, minutes, folder, backgrounds, trial_frames
+        )
         if result is None:
             return None
         tuned, test = result
@@ -114,7 +116,8 @@ def finetune(
             on_scores(scores)
         _refuse_if_worse(scores, original)
         _refuse_to_replace_better(output, score_file(output, original, scored), after)
-        written = deliver(with_fitted_sigma(tuned, scored), test, output, on_self_test)
+        # Its errors on the frames that it trained on would make sigma too small.
+        written = deliver(with_fitted_sigma(tuned, held), test, output, on_self_test)
     return TunedBundle(written.path, written.page, written.self_test, scores)
 
 

@@ -24,7 +24,7 @@ def ruined(demo, monkeypatch):
     """A bundle that takes its part for a smaller one. Fine-tuning gives it, and trains nothing."""
     outlines = replace(demo.outlines, points=demo.outlines.points * np.float16(0.9))
     bundle = demo.with_table(outlines)
-    monkeypatch.setattr(finetuning, "finetune", lambda *_: (bundle, None))
+    monkeypatch.setattr(finetuning, "tuned_bundle", lambda *_: (bundle, None))
     return bundle
 
 

@@ -52,6 +52,7 @@ def test_the_released_bundle_is_fine_tuned_in_all_but_its_rotation_branch(
     assert changed == {"translation", "detector"}
     assert np.array_equal(tuned.codebook.codes, released.codebook.codes)
     assert tuned.notes.size == released.notes.size
+    assert tuned.notes.sigma_gains != released.notes.sigma_gains
     *earlier, translation, detector = tuned.notes.training
     assert tuple(earlier) == released.notes.training
     assert translation.real_frames == detector.real_frames == 9

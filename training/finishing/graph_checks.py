@@ -44,7 +44,7 @@ def checked(bundle: Bundle, world: World, photographs: Photographs | None) -> Bu
     real = real_crops(photographs, stock) if photographs else None
     batches = islice(_inputs(bundle, world, stock, real), SAMPLE_BATCHES)
     cases = [torch_outputs(networks, codebook, inputs) for inputs in batches]
-    if bundle.is_fine_tuned and not photographs:
+    if bundle.is_fine_tuned and bundle.notes.activation_ranges and not photographs:
         # Its own were measured on photographs, which are not to hand, and its graphs are the same.
         ranges = bundle.notes.activation_ranges
     else:

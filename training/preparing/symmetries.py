@@ -14,7 +14,7 @@ from fs6d_edge.core.parts import Part
 from fs6d_edge.core.symmetry import Axis, Symmetry
 from fs6d_edge.meshes.small_features import Feature, breaking_feature
 from fs6d_edge.meshes.surface import Surface
-from fs6d_edge.meshes.symmetry_search import MOST_FOLDS, find_symmetry
+from fs6d_edge.meshes.symmetry_search import MOST_FOLDS, find_symmetry, group_generated_by
 from fs6d_edge.synthesis.subject import Subject
 
 _SPELLING = "Give --symmetry none, or axes and folds such as z:6 or z:inf,x:2."
