@@ -1,15 +1,10 @@
-"""A task small enough to train in an instant. Run as a program, it trains in two processes."""
+"""A task small enough to train in an instant. As a program, it is for torchrun."""
 
 import itertools
-import os
-import socket
 import sys
 from pathlib import Path
 
 import torch
-
-# Every optimiser imports this, slowly. Here that is done once for both processes.
-import torch._dynamo
 
 from fs6d_edge.training.loop import ranks
 from fs6d_edge.training.loop import train as loop
@@ -47,11 +42,8 @@ class Copying(Task):
         return {"copy": loss}
 
 
-def train_and_resume(rank, port, root):
+def train_and_resume(root):
     """The follower's clock runs fast, and it has no checkpoint of its own."""
-    # As torchrun sets them.
-    os.environ.update(RANK=str(rank), LOCAL_RANK=str(rank), WORLD_SIZE="2")
-    os.environ.update(MASTER_ADDR="127.0.0.1", MASTER_PORT=str(port))
     loop.monotonic = itertools.count(step=1 if ranks.is_leader() else 3).__next__
     folder = root / str(ranks.rank())
     folder.mkdir()
@@ -62,13 +54,5 @@ def train_and_resume(rank, port, root):
     torch.save(end, folder / "end.pt")
 
 
-def free_port():
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        _, port = probe.getsockname()
-    return port
-
-
 if __name__ == "__main__":
-    arguments = (free_port(), Path(sys.argv[1]))
-    torch.multiprocessing.start_processes(train_and_resume, arguments, 2, start_method="fork")
+    train_and_resume(Path(sys.argv[1]))

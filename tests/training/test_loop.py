@@ -76,7 +76,9 @@ def test_training_learns_without_bf16(checkpoint, monkeypatch):
 
 
 def test_two_processes_train_one_network_on_different_samples_and_resume(tmp_path):
-    subprocess.run([sys.executable, copying.__file__, tmp_path], check=True, timeout=300)
+    torchrun = [sys.executable, "-m", "torch.distributed.run", "--master-addr", "127.0.0.1"]
+    command = [*torchrun, "--nproc-per-node", "2", copying.__file__, tmp_path]
+    subprocess.run(command, check=True, timeout=300)
 
     leader = torch.load(tmp_path / "0/end.pt")
     follower = torch.load(tmp_path / "1/end.pt")

@@ -9,7 +9,9 @@ from fs6d_edge.core.graphs import MASK
 from fs6d_edge.core.notes import TrainingRecord
 from fs6d_edge.export.stored_networks import load_network
 from fs6d_edge.synthesis.tracing.streams import crop_batches
+from fs6d_edge.training.loop.train import train
 from fs6d_edge.training.preparing.start import InitialNetworks
+from fs6d_edge.training.tasks.translation import TranslationTask
 
 
 @torch.no_grad()
@@ -35,11 +37,15 @@ def test_adding_to_a_fine_tuned_bundle_is_refused(demo):
         InitialNetworks.from_bundle(tuned, objects=2)
 
 
-@torch.no_grad()
-def test_the_base_weights_already_outline_an_object_they_never_saw(stock):
-    crops = next(crop_batches(stock, 32, seed=0))
-    net = InitialNetworks.from_base(objects=1).translation.eval()
-    geometry = net(torch.tensor(crops["image"].numpy()), torch.zeros(32, dtype=int))
+def test_the_base_weights_learn_a_new_objects_mask_in_a_few_steps(stock, a_second_a_step, tmp_path):
+    start = InitialNetworks.from_base(objects=1)
+    task = TranslationTask(start.translation, stock, None, start.rotation.viewpoint)
+    effort = train(task, 12 / 60, tmp_path / "translation.pt")
+    assert effort.steps == 12
+
+    crops = next(crop_batches(stock, 32, seed=99))
+    with torch.no_grad():
+        geometry = task.net(torch.tensor(crops["image"].numpy()), torch.zeros(32, dtype=int))
     masks = geometry.maps[:, MASK].numpy() > 0
     truths = crops["visible"].numpy() > 0.5
     assert (masks & truths).sum() / (masks | truths).sum() > 0.6
