@@ -71,6 +71,7 @@ def _describe_object(bundle: Bundle, index: int) -> dict[str, Any]:
         "diameter_m": part.diameter_m,
         "centre_m": part.centre_m.tolist(),
         "unit_symmetries": part.unit_symmetries.tolist(),
+        "working_range": bundle.notes.staging[index].distances,
         "sigma_gains": bundle.notes.sigma_gains[index]._asdict(),
     }
 
@@ -87,6 +88,7 @@ def _constants() -> dict[str, float]:
         "turn_floor": evidence.TURN_FLOOR,
         "shift_floor": evidence.SHIFT_FLOOR,
         "too_near": confidence.TOO_NEAR,
+        "too_far": confidence.TOO_FAR,
         "least_confidence": confidence.LEAST_CONFIDENCE,
         "calibration_px": sigma.CALIBRATION_PX,
         "part_shift_diameters": sigma.PART_SHIFT_DIAMETERS,

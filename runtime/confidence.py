@@ -14,15 +14,21 @@ LEAST_CONFIDENCE = 0.5
 # A fit that comes this much nearer than any right pose did has run away, and sees only texture.
 TOO_NEAR = 0.75
 _LOG_TOO_NEAR = np.log(TOO_NEAR)
+# Times the far end of the working range. Beyond it, a fit can look good and be far out in depth.
+TOO_FAR = 1.1
 _UNLIKELY_LOGIT = -5.0
 
 SomeModel = TypeVar("SomeModel", bound=ConfidenceModel)
 
 
-def rate(model: ConfidenceModel, evidence: Evidence) -> Rating:
-    """`model` is the bundle's for detected poses, or its one for tracked poses."""
+def rate(model: ConfidenceModel, evidence: Evidence, far: float) -> Rating:
+    """`model` is the bundle's for detected poses, or its one for tracked poses.
+
+    `far` is the end of the object's working range, in diameters.
+    """
     features = evidence.features()
-    presence, precision = chances(model, features).tolist()
+    is_in_range = evidence.fit.distance < far * TOO_FAR
+    presence, precision = (chances(model, features) * is_in_range).tolist()
     errors = np.exp(homogeneous(features) @ model.errors)
     return Rating(presence, presence * precision, *errors.tolist())
 

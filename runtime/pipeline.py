@@ -71,6 +71,7 @@ class Pipeline:
         self._view_rotations = bundle.codebook.rotations
         self._detected_confidence = bundle.table(DetectedConfidence)
         self._tracked_confidence = bundle.table(TrackedConfidence)
+        self._staging = bundle.notes.staging
         self._sigma_gains = bundle.notes.sigma_gains
 
     def with_own_stopwatch(self) -> "Pipeline":
@@ -202,7 +203,8 @@ class Pipeline:
         rated = []
         for estimate in estimates:
             model = self._tracked_confidence if estimate.tracked else self._detected_confidence
-            rated.append(replace(estimate, rating=rate(model, estimate.evidence)))
+            _, far = self._staging[estimate.index].distances
+            rated.append(replace(estimate, rating=rate(model, estimate.evidence, far)))
         self.stopwatch.lap("confidence")
         return rated
 

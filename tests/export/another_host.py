@@ -293,6 +293,8 @@ class Host:
         lower, upper = self.arrays[f"{folder}/bounds.npy"]
         if not E[0] > lower[0] + np.log(self.constants["too_near"]):
             return 0
+        if not np.exp(E[0]) < self.constants["too_far"] * self.part["working_range"][1]:
+            return 0
         B = E.clip(lower, upper)
         sums = np.minimum(odds * [*E, 1], odds * [*B, 1]).sum(1)
         return np.prod(1 / (1 + np.exp(-sums)))

@@ -15,5 +15,12 @@ def test_a_fit_far_nearer_than_the_working_range_has_no_confidence(demo, estimat
     evidence = estimator.model.pipeline.find(View(clip[0], camera), 0)[0].evidence
     nearer = evidence._replace(fit=evidence.fit._replace(distance=1.0))
     model = demo.table(DetectedConfidence)
-    assert rate(model, evidence).confidence > 0.9
-    assert rate(model, nearer).confidence == 0
+    assert rate(model, evidence, far=12).confidence > 0.9
+    assert rate(model, nearer, far=12).confidence == 0
+
+
+def test_a_fit_past_the_working_range_has_no_confidence(demo, estimator, camera, clip):
+    evidence = estimator.model.pipeline.find(View(clip[0], camera), 0)[0].evidence
+    model = demo.table(DetectedConfidence)
+    assert rate(model, evidence, far=evidence.fit.distance).confidence > 0.9
+    assert rate(model, evidence, far=evidence.fit.distance / 1.2).confidence == 0
