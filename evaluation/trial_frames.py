@@ -35,7 +35,7 @@ _NOISE_LEVELS = 2.0
 # In diameters: a sheet is wider than its part, and the camera must stay clear of it.
 _SHEET_SIDE = 2.0
 _LEAST_SHEET_DISTANCE = 3.0
-_SHEETS = 2  # of each printed part
+_SHEETS = 6  # of each printed part
 
 # The self-test's distances are in three bands. An object passes or fails by the nearest.
 BANDS = 3

@@ -44,6 +44,8 @@ _BESIDE_SHARE_OF_HEAP = 0.75
 _ABSENT_SHARE = 0.05
 # Tiles of a printed part that have one of its impostors instead.
 _IMPOSTOR_SHARE = 0.1
+# Panoramas of a printed part that have one of its impostors among their bodies.
+_IMPOSTOR_SHARE_OF_PANORAMAS = 0.3
 # A neighbour that leaves less of a tile's part in view is taken away again.
 _LEAST_VISIBLE = 0.25
 
@@ -207,14 +209,21 @@ def _sighting(body: Body, camera: wp.mat33, eye: wp.vec3) -> Sighting:
 
 
 @wp.func
+def _draw_impostor(state: wp.ref[wp.uint32], library: Library, theme: _Theme) -> Body:
+    """It stands if it can, so that a sheet shows its print and not the print's mirror image."""
+    own = library.shapes[theme.part]
+    shape = own.first_impostor + pick(state, own.impostors)
+    return on_floor(state, library, shape, 1.0, True)
+
+
+@wp.func
 def _draw_first_body(state: wp.ref[wp.uint32], library: Library, theme: _Theme) -> Body:
     """A tile's part or, now and then, clutter or an impostor in its place."""
     shape = theme.part
     if happens(state, _ABSENT_SHARE):
         shape = _draw_clutter(state, library)
-    own = library.shapes[theme.part]
-    if own.impostors > 0 and happens(state, _IMPOSTOR_SHARE):
-        shape = own.first_impostor + pick(state, own.impostors)
+    if library.shapes[theme.part].impostors > 0 and happens(state, _IMPOSTOR_SHARE):
+        return _draw_impostor(state, library, theme)
     first = on_floor(state, library, shape, 1.0, theme.standing)
     if not theme.standing and happens(state, _LIFTED_SHARE):
         first.centre = first.centre + UP * uniform(state, 0.0, 0.8)
@@ -313,8 +322,12 @@ def lay_out_panoramas(
     count = wp.int32(0)
     room = wp.min(float(bodies.shape[0]), 6.0 + 1.5 * width * width)
     wanted = int(uniform(state, 0.4, 1.0) * room)
+    is_printed = library.shapes[theme.part].impostors > 0
+    has_impostor = is_printed and happens(state, _IMPOSTOR_SHARE_OF_PANORAMAS)
     for _attempt in range(wanted):
         body = _draw_body(state, library, theme)
+        if count == 0 and has_impostor:
+            body = _draw_impostor(state, library, theme)
         if count > 0 and happens(
             state, wp.where(theme.heaped, _BESIDE_SHARE_OF_HEAP, _BESIDE_SHARE)
         ):

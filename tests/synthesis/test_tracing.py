@@ -229,3 +229,14 @@ def test_only_a_printed_part_has_impostors_and_they_are_labelled_absent(stock):
     assert not records["sighting"]["visible"][is_impostor].any()
     plain = Stock([with_colour(stock.subjects[0], "red")], 4, "cpu")
     assert len(plain.library.shapes) == 1 + plain.library.clutter
+
+
+def test_the_detector_sees_impostors_too_and_they_are_not_sightings(stock):
+    count = 200
+    scenes = Tracer(stock, count, 8, panoramas.SLOTS).scenes
+    sightings = wp.empty((count, panoramas.SLOTS), layout.Sighting, "cpu")
+    inputs = [stock.library, 0, panoramas.PANORAMA_SIDE, 384.0, scenes, sightings]
+    stock.launch(layout.lay_out_panoramas, count, *inputs)
+    is_impostor = scenes.bodies.numpy()["shape"][:, 0] > stock.library.clutter
+    assert 0.2 < is_impostor.mean() < 0.4
+    assert not sightings.numpy()["visible"][is_impostor, 0].any()
