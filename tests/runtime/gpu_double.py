@@ -13,8 +13,6 @@ from types import SimpleNamespace
 import numpy as np
 import onnxruntime
 
-from fs6d_edge.runtime.backends.onnx_cpu import open_session
-
 Status = enum.IntEnum(
     "Status", {"cudaSuccess": 0, "cudaErrorMemoryAllocation": 2, "cudaErrorInsufficientDriver": 35}
 )
@@ -163,7 +161,10 @@ def open_plan(plan):
 
     if b"QuantizeLinear" in plan:  # as export.precision.on_cpu does, and for its reason
         plan = widened(plan)
-    return open_session("engine", plan, "CPUExecutionProvider")
+    settings = onnxruntime.SessionOptions()
+    # Idle threads that spin would take more time than the graphs do.
+    settings.intra_op_num_threads = 1
+    return onnxruntime.InferenceSession(plan, settings)
 
 
 class Runtime:
