@@ -21,8 +21,12 @@ make_system() {
 }
 
 # Runs the Jetson installer into $board/venv, and checks that it kept the system's libraries.
+# It works in a copy of the tree, since pip builds in place and other checks run at the same time.
 install_on_board() {
-  PIP_QUIET=1 "$board/system/bin/python" -c "
+  mkdir "$board/checkout"
+  git ls-files -z --cached --others --exclude-standard -- . ':!weights' |
+    tar -c --null --files-from - --ignore-failed-read | tar -x -C "$board/checkout"
+  PIP_QUIET=1 env -C "$board/checkout" "$board/system/bin/python" -c "
 import ensurepip
 from deploy import install
 assert ensurepip.version() == '22.0.2'
