@@ -11,7 +11,7 @@ from fs6d_edge.runtime.estimate import Estimate
 # Renders have an exact camera. A real one's calibration is out by about this much.
 CALIBRATION_PX = 1.0
 # A real part differs from its mesh, which moves its centre, changes its size and turns it.
-PART_SHIFT_DIAMETERS = 0.014
+PART_SHIFT_DIAMETERS = 0.015
 PART_SCALE = 0.003
 PART_TURN_DEG = 1.0
 

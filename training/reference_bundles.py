@@ -10,14 +10,16 @@ import typer
 from fs6d_edge.core.bundle import Bundle
 from fs6d_edge.core.notes import TrainingRecord
 from fs6d_edge.export.stored_networks import blank_network, stored_weights
-from fs6d_edge.training.finetuning_policy import HOLDOUT
 from fs6d_edge.training.finishing.assembly import finish, with_networks
 from fs6d_edge.training.job import Trained
-from fs6d_edge.training.photographs.shots import hold_out, read_shots
+from fs6d_edge.training.photographs.shots import limit, read_shots
 from fs6d_edge.training.photographs.sigma_fit import with_fitted_sigma
 from fs6d_edge.training.preparing.subjects import bundle_of, load_subjects
 from fs6d_edge.training.preparing.weight_files import read_network, without_encoder, write_weights
 from fs6d_edge.training.progress import announce
+
+# Of each object's photographs, to fit sigma to. A reference bundle has trained on all of them.
+_SIGMA_FRAMES = 100
 
 app = typer.Typer(pretty_exceptions_enable=False)
 
@@ -35,8 +37,7 @@ def assemble(
         bundle, _ = finish(_unfinished(recipes, name, weights, data))
         if "photographs" in recipes[name]:
             shots = read_shots([data / recipes[name]["photographs"]], ["train"], bundle.parts)
-            _, held = hold_out(shots, HOLDOUT)
-            bundle = with_fitted_sigma(bundle, held)
+            bundle = with_fitted_sigma(bundle, limit(shots, _SIGMA_FRAMES), seen=True)
         bundle.save(output / f"{name}.fs6d")
         announce(f"Wrote {output / name}.fs6d")
 

@@ -17,25 +17,31 @@ from fs6d_edge.training.photographs.shots import Shot
 from fs6d_edge.training.preparing.subjects import subjects_of
 
 _COVERED_PERCENT = 68
+# Errors on frames that were trained on are smaller than on others, so more must be covered.
+_COVERED_PERCENT_OF_SEEN = 85
 # With few photographs the gains stay near one, as if so many more had agreed with it.
 _PRIOR_POSES = 4
 # Labels that the bundle made itself can agree with it far better than the truth does.
 _LEAST_GAIN = 0.3
 
 
-def with_fitted_sigma(bundle: Bundle, shots: list[Shot]) -> Bundle:
-    """Each object in `shots` gets a gain on each axis, so that sigma covers 68% of its errors."""
+def with_fitted_sigma(bundle: Bundle, shots: list[Shot], seen: bool = False) -> Bundle:
+    """Each object in `shots` gets a gain on each axis, so that sigma covers 68% of its errors.
+
+    `seen` says that the bundle was trained on them.
+    """
+    percent = _COVERED_PERCENT_OF_SEEN if seen else _COVERED_PERCENT
     unscaled = bundle.with_notes(sigma_gains=(SigmaGains(),) * len(bundle.parts))
     ratios = errors_in_sigmas(unscaled, shots)
     gains = [
-        _gains(ratios[index]) if index in ratios else old
+        _gains(ratios[index], percent) if index in ratios else old
         for index, old in enumerate(bundle.notes.sigma_gains)
     ]
     return bundle.with_notes(sigma_gains=tuple(gains))
 
 
-def _gains(ratios: list[Array]) -> SigmaGains:
-    measured = np.maximum(np.percentile(ratios, _COVERED_PERCENT, axis=0), _LEAST_GAIN)
+def _gains(ratios: list[Array], percent: float) -> SigmaGains:
+    measured = np.maximum(np.percentile(ratios, percent, axis=0), _LEAST_GAIN)
     trust = len(ratios) / (len(ratios) + _PRIOR_POSES)
     return SigmaGains(*(measured**trust).tolist())
 
