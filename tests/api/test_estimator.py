@@ -59,7 +59,7 @@ def test_more_instances_than_a_batch_are_each_found_once(new_estimator, clip):
     side = 160
     left, top = middle_of(original).astype(int) - side // 2
     mosaic = np.tile(clip[30][top : top + side, left : left + side], (3, 4, 1))
-    narrow = Camera.from_field_of_view(20, 640, 480)
+    narrow = Camera.from_field_of_view(30, 640, 480)
 
     poses = new_estimator(narrow, min_confidence=0.05).estimate(mosaic)
 

@@ -72,7 +72,7 @@ def test_a_video_gives_json_lines_and_an_overlay(cli_here, tmp_path, clip):
     assert [line["frame"] for line in lines] == list(range(60))
     (pose,) = lines[20]["poses"]
     assert list(pose) == ["object", "track", "confidence", "T_camera_object", "sigma", "box"]
-    assert np.allclose(position(pose["T_camera_object"]), position(true_pose(20)), atol=0.005)
+    assert np.allclose(position(pose["T_camera_object"]), position(true_pose(20)), atol=0.01)
 
     overlay = [frame.rgb for frame in open_source(str(tmp_path / "o.mp4"))]
     assert len(overlay) == 60

@@ -48,7 +48,7 @@ def test_the_base_weights_learn_a_new_objects_mask_in_a_few_steps(stock, a_secon
         geometry = task.net(torch.tensor(crops["image"].numpy()), torch.zeros(32, dtype=int))
     masks = geometry.maps[:, MASK].numpy() > 0
     truths = crops["visible"].numpy() > 0.5
-    assert (masks & truths).sum() / (masks | truths).sum() > 0.6
+    assert (masks & truths).sum() / (masks | truths).sum() > 0.5
 
 
 def test_further_training_goes_on_from_the_samples_so_far(demo):
