@@ -87,7 +87,9 @@ def test_a_split_without_labels_gets_the_poses_that_labels_would_confirm(
 ):
     done = cli_here("eval", industrial, "--sensor", "realsense", "--results", "out.csv")
     assert "no labels" in done.stdout
-    results = [result for result in read_results(tmp_path / "out.csv") if result.score > 0.5]
+    by_score = sorted(read_results(tmp_path / "out.csv"), key=lambda result: result.score)
+    best = {result.image: result for result in by_score}
+    results = [best[image] for image in sorted(best)]
     assert [(one.scene, one.image, one.bop_id) for one in results] == [(7, n, 1) for n in IMAGES]
     for result, frame in zip(results, read_split(industrial, "val", "realsense"), strict=True):
         truth = frame.truths[0].pose

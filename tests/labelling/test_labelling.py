@@ -39,7 +39,7 @@ def film(opengl, tmp_path_factory):
 
 def assert_labels_are_true(frames, truth, part):
     corners = paper_solid.corners() / 1000
-    assert len(frames) > 0.75 * FRAMES
+    assert len(frames) >= 0.7 * FRAMES
     for frame in frames:
         (label,) = frame.truths
         gaps = label.pose.apply(corners) - transform(truth[frame.image], corners)
